@@ -1,0 +1,1 @@
+//! The small static program that runs on a host.

@@ -1,0 +1,1 @@
+//! The reconciliation loop of one environment.

@@ -1,0 +1,1 @@
+//! Runs plays on hosts and emits typed events.

@@ -1,0 +1,5 @@
+//! What an Ansible repository says.
+
+mod diagnostic;
+
+pub use diagnostic::{Diagnostic, Result};

@@ -1,0 +1,1 @@
+//! Regular expressions with Python's syntax and behaviour.

@@ -1,0 +1,1 @@
+//! Pure decisions about a rollout: no I/O and no clock.

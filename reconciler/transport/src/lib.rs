@@ -1,0 +1,1 @@
+//! SSH and local connections, become, and starting the agent.
