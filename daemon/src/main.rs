@@ -1,3 +1,42 @@
 //! The `moorline` command.
 
-fn main() {}
+mod commands;
+mod runtime;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Keeps Linux hosts in the state that an Ansible repository describes.
+#[derive(Parser)]
+#[command(name = "moorline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse_from(arguments());
+    runtime::on_large_stack(move || cli.command.run()).unwrap_or_else(|error| {
+        // A diagnostic brings its own prefix.
+        let message = format!("{error:#}");
+        eprintln!("error: {}", message.strip_prefix("error: ").unwrap_or(&message));
+        ExitCode::FAILURE
+    })
+}
+
+/// The command line, with a link's name (`ansible-playbook`) turned into the command that it stands for.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let command = match arguments.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
+        Some("ansible-playbook") => "playbook",
+        Some("ansible") => "adhoc",
+        Some("ansible-inventory") => "inventory",
+        Some("ansible-vault") => "vault",
+        _ => return arguments,
+    };
+    arguments.splice(..1, ["moorline".into(), command.into()]);
+    arguments
+}

@@ -1,0 +1,28 @@
+//! One module per command, each with an `Args` struct, whose doc comment is its help, and a `run` function.
+
+use std::process::ExitCode;
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
+        pub enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$variant(args) => $module::run(args),)*
+                }
+            }
+        }
+    };
+}
+
+// The daemon, and the commands that talk to it.
+
+// The commands that stand in for Ansible's.
+
+// In the order of `--help`.
+commands! {}

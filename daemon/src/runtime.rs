@@ -1,0 +1,28 @@
+//! Threads with room for template rendering, which recurses as deep as variables refer to each other.
+
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+
+const STACK_BYTES: usize = 64 << 20;
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .build()
+        .expect("the system refused the threads of the async runtime")
+});
+
+/// Runs `future` to its end on this thread, with the process's one runtime behind it.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    RUNTIME.block_on(future)
+}
+
+/// Runs `command` on a thread whose stack is as large as those of the runtime.
+pub fn on_large_stack<T: Send + 'static>(
+    command: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
+    let thread = std::thread::Builder::new().name("command".into()).stack_size(STACK_BYTES).spawn(command)?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
