@@ -1,5 +1,24 @@
 //! What an Ansible repository says.
 
+pub mod args;
+mod config;
 mod diagnostic;
+mod files;
+mod ini;
+mod program;
+pub mod search;
+mod vars;
+pub mod vault;
+pub mod yaml;
 
+pub use config::{Config, FactCacheConfig, Gathering, HashBehaviour, InventoryConfig, Severity};
 pub use diagnostic::{Diagnostic, Result};
+pub use files::{FileContent, Files};
+pub use vars::{extra_vars, merge_vars};
+pub use vault::Vault;
+pub use yaml::{Node, NodeKind};
+
+/// The name of a plugin, less the collection if that is Ansible's own.
+fn short_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+}

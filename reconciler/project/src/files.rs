@@ -1,0 +1,265 @@
+//! The files of one revision: read, decrypted and parsed once.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use moorline_template::{Map, Marks, Origin, Value};
+use parking_lot::Mutex;
+
+use crate::{
+    Config, Diagnostic, HashBehaviour, Result, Vault,
+    config::{Severity, VARS_EXTENSIONS},
+    merge_vars,
+    vault::is_encrypted,
+    yaml::{self, Node},
+};
+
+/// Deep enough for any real tree; a loop of links ends here.
+const MAX_FOLDER_DEPTH: usize = 32;
+
+pub struct FileContent {
+    pub bytes: Vec<u8>,
+    pub was_encrypted: bool,
+}
+
+impl FileContent {
+    /// The content as text. `path` is for the error.
+    pub fn text(&self, path: &Path) -> Result<&str> {
+        str::from_utf8(&self.bytes).map_err(|error| {
+            let lines = self.bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
+            let origin = Origin { file: path.into(), line: lines as u32 + 1, column: 1 };
+            Diagnostic::at(&origin, "this file is not UTF-8 text").hint("save it as UTF-8")
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Parsed {
+    root: Arc<Node>,
+    was_encrypted: bool,
+}
+
+/// Values by path. The lock is not held while one is made, so two threads may both make it.
+struct Cache<T>(Mutex<HashMap<PathBuf, T>>);
+
+impl<T: Clone> Cache<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get_or_try(&self, path: &Path, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        if let Some(known) = self.0.lock().get(path) {
+            return Ok(known.clone());
+        }
+        let made = make()?;
+        Ok(self.0.lock().entry(path.to_owned()).or_insert(made).clone())
+    }
+}
+
+/// What tells that a file was rewritten, as a play may do before it includes the file again.
+type Stamp = (u64, Option<std::time::SystemTime>);
+
+pub struct Files {
+    vault: Arc<Vault>,
+    hash_behaviour: HashBehaviour,
+    duplicate_keys: Severity,
+    extensions: Vec<String>,
+    stamps: Mutex<HashMap<PathBuf, Stamp>>,
+    parsed: Cache<Parsed>,
+    vars: Cache<Arc<Map>>,
+    named: Cache<Option<Arc<Map>>>,
+    listings: Cache<Arc<HashSet<String>>>,
+    /// By ciphertext, as deriving a key is slow by design.
+    decrypted: Mutex<HashMap<Vec<u8>, Vec<u8>>>,
+    warnings: Mutex<Vec<Diagnostic>>,
+}
+
+impl std::fmt::Debug for Files {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Files").finish_non_exhaustive()
+    }
+}
+
+impl Files {
+    /// Reads files by Ansible's default settings.
+    pub fn new(vault: Arc<Vault>) -> Arc<Self> {
+        Arc::new(Self::with_defaults(vault))
+    }
+
+    /// Reads files as `config` says.
+    pub fn configured(vault: Arc<Vault>, config: &Config) -> Arc<Self> {
+        Arc::new(Self {
+            hash_behaviour: config.hash_behaviour,
+            duplicate_keys: config.duplicate_keys,
+            extensions: config.vars_extensions.clone(),
+            ..Self::with_defaults(vault)
+        })
+    }
+
+    fn with_defaults(vault: Arc<Vault>) -> Self {
+        Self {
+            warnings: Mutex::new(vault.warnings.clone()),
+            vault,
+            hash_behaviour: HashBehaviour::Replace,
+            duplicate_keys: Severity::Warning,
+            extensions: VARS_EXTENSIONS.split(',').map(str::to_owned).collect(),
+            stamps: Mutex::default(),
+            parsed: Cache::new(),
+            vars: Cache::new(),
+            named: Cache::new(),
+            listings: Cache::new(),
+            decrypted: Mutex::default(),
+        }
+    }
+
+    pub fn vault(&self) -> &Arc<Vault> {
+        &self.vault
+    }
+
+    pub fn read(&self, path: &Path) -> Result<FileContent> {
+        let bytes = fs::read(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
+        if !is_encrypted(&bytes) {
+            return Ok(FileContent { bytes, was_encrypted: false });
+        }
+        if let Some(plain) = self.decrypted.lock().get(&bytes) {
+            return Ok(FileContent { bytes: plain.clone(), was_encrypted: true });
+        }
+        let plain = self.vault.decrypt(&bytes).map_err(|error| Diagnostic {
+            message: format!("cannot decrypt {}: {}", path.display(), error.message),
+            ..error
+        })?;
+        self.decrypted.lock().insert(bytes, plain.clone());
+        Ok(FileContent { bytes: plain, was_encrypted: true })
+    }
+
+    pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
+        Ok(self.parse(path)?.root)
+    }
+
+    /// The mapping in a file. Each scalar of an encrypted file is marked secret.
+    pub fn vars(&self, path: &Path) -> Result<Arc<Map>> {
+        let Parsed { root, was_encrypted } = self.parse(path)?;
+        self.vars.get_or_try(path, || match marked_value(&root, was_encrypted) {
+            Value::Map(vars) => Ok(vars),
+            Value::List(items) if items.is_empty() => Ok(Arc::default()),
+            _ if root.is_null() => Ok(Arc::default()),
+            _ => Err(Diagnostic::at(&root.origin, "a file of variables must hold a mapping")
+                .hint("write each variable as `name: value`")),
+        })
+    }
+
+    /// The variables in the file or folder `name` in `dir`, as for `group_vars` and a role's defaults.
+    pub fn vars_named(&self, dir: &Path, name: &str) -> Result<Option<Arc<Map>>> {
+        // One listing answers for the thousands of hosts that have no file.
+        let listing = self.listings.get_or_try(dir, || {
+            Ok(Arc::new(if dir.is_dir() { names_in(dir)?.into_iter().collect() } else { HashSet::new() }))
+        })?;
+        if listing.is_empty() {
+            return Ok(None);
+        }
+        let mut names = std::iter::once("")
+            .chain(self.extensions.iter().map(String::as_str))
+            .map(|end| format!("{name}{end}"));
+        let Some(found) =
+            names.find(|file| (name.contains('/') || listing.contains(file)) && dir.join(file).exists())
+        else {
+            return Ok(None);
+        };
+        let path = dir.join(found);
+        self.named.get_or_try(&path, || {
+            if !path.is_dir() {
+                return self.vars(&path).map(Some);
+            }
+            let mut vars = Map::new();
+            self.merge_folder(&path, 0, &mut vars)?;
+            Ok(Some(Arc::new(vars)))
+        })
+    }
+
+    fn merge_folder(&self, dir: &Path, depth: usize, vars: &mut Map) -> Result<()> {
+        check_folder_depth(dir, depth)?;
+        for name in names_in(dir)?.iter().filter(|name| !name.starts_with('.') && !name.ends_with('~')) {
+            let path = dir.join(name);
+            let extension = name.rfind('.').map(|dot| &name[dot..]);
+            if path.is_dir() && extension.is_none() {
+                self.merge_folder(&path, depth + 1, vars)?;
+            } else if path.is_file()
+                && extension.is_none_or(|end| self.extensions.iter().any(|known| known == end))
+            {
+                merge_vars(vars, &*self.vars(&path)?, self.hash_behaviour);
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(&self, path: &Path) -> Result<Parsed> {
+        let metadata = fs::metadata(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
+        if metadata.len() > yaml::MAX_BYTES as u64 {
+            return Err(yaml::too_large(path));
+        }
+        let stamp = (metadata.len(), metadata.modified().ok());
+        if metadata.is_file()
+            && self.stamps.lock().insert(path.to_owned(), stamp).is_some_and(|old| old != stamp)
+        {
+            self.parsed.0.lock().remove(path);
+            self.vars.0.lock().remove(path);
+        }
+        self.parsed.get_or_try(path, || {
+            let content = self.read(path)?;
+            let root = self.parse_text(content.text(path)?, path)?;
+            Ok(Parsed { root: Arc::new(root), was_encrypted: content.was_encrypted })
+        })
+    }
+
+    pub(crate) fn parse_text(&self, text: &str, path: &Path) -> Result<Node> {
+        let document = yaml::parse_document(text, path.into(), &self.vault)?;
+        for duplicate in document.duplicates {
+            match self.duplicate_keys {
+                Severity::Error => return Err(duplicate.hint("`duplicate_dict_key` is set to `error`")),
+                Severity::Warning => self.warn(duplicate),
+                Severity::Ignore => {}
+            }
+        }
+        Ok(document.root)
+    }
+
+    pub(crate) fn warn(&self, warning: Diagnostic) {
+        self.warnings.lock().push(warning);
+    }
+
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings.lock())
+    }
+}
+
+pub(crate) fn marked_value(node: &Node, is_secret: bool) -> Value {
+    let marks = if is_secret { Marks::SECRET } else { Marks::empty() };
+    node.to_value_with(&|scalar| scalar.clone().with_marks(marks))
+}
+
+/// The names in a folder, sorted.
+pub(crate) fn names_in(dir: &Path) -> Result<Vec<String>> {
+    let entries = fs::read_dir(dir).and_then(|entries| {
+        entries
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect::<std::io::Result<Vec<_>>>()
+    });
+    let mut names = entries.map_err(|error| Diagnostic::unreadable(dir, &error))?;
+    names.sort_unstable();
+    Ok(names)
+}
+
+pub(crate) fn check_folder_depth(dir: &Path, depth: usize) -> Result<()> {
+    if depth > MAX_FOLDER_DEPTH {
+        return Err(Diagnostic::new(format!(
+            "{} is more than {MAX_FOLDER_DEPTH} folders deep",
+            dir.display()
+        ))
+        .hint("look for a link to a folder above it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Combining variables, and those given on the command line.
+
+use std::{path::Path, sync::Arc};
+
+use moorline_template::{Map, Value};
+
+use crate::{Config, Diagnostic, Files, HashBehaviour, Result, args, yaml};
+
+/// Sets each variable of `from` in `into`.
+pub fn merge_vars(into: &mut Map, from: &Map, behaviour: HashBehaviour) {
+    for (name, value) in from {
+        match (behaviour, into.get_mut(name), value) {
+            (HashBehaviour::Merge, Some(Value::Map(old)), Value::Map(new)) => {
+                merge_vars(Arc::make_mut(old), new, behaviour);
+            }
+            _ => {
+                into.insert(name.clone(), value.clone());
+            }
+        }
+    }
+}
+
+/// Reads `-e` arguments: `key=value` pairs, a YAML or JSON mapping, or `@file`.
+pub fn extra_vars(arguments: &[String], config: &Config, files: &Files) -> Result<Map> {
+    let mut vars = Map::new();
+    for argument in arguments.iter().filter(|argument| !argument.is_empty()) {
+        merge_vars(&mut vars, &*extra_argument(argument, config, files)?, config.hash_behaviour);
+    }
+    Ok(vars)
+}
+
+fn extra_argument(argument: &str, config: &Config, files: &Files) -> Result<Arc<Map>> {
+    if let Some(name) = argument.strip_prefix('@') {
+        return files.vars(&config.resolve(name));
+    }
+    if argument.starts_with(['/', '.']) {
+        return Err(Diagnostic::new("this value of --extra-vars looks like a file name")
+            .hint("put `@` before the name of a file"));
+    }
+    if argument.starts_with(['{', '[']) {
+        return match yaml::parse(argument, Path::new("--extra-vars").into(), files.vault())?.to_value() {
+            Value::Map(vars) => Ok(vars),
+            _ => Err(Diagnostic::new("--extra-vars takes a mapping, not a list")),
+        };
+    }
+    let args::Arguments { named, free_form } = args::parse(argument, false)?;
+    if free_form.is_some() {
+        files.warn(
+            Diagnostic::new("--extra-vars has words that are not `key=value`, and they set nothing")
+                .hint("quote a value that has spaces, as in -e \"name='two words'\""),
+        );
+    }
+    let pairs = named.into_iter().chain(free_form.map(|words| ("_raw_params".to_owned(), words)));
+    Ok(Arc::new(pairs.map(|(name, value)| (name.into(), Value::trusted(&value, None))).collect()))
+}

@@ -1,0 +1,94 @@
+//! YAML 1.1 and JSON as Ansible reads them, with the place of every value.
+
+mod compose;
+mod events;
+mod json;
+mod scalar;
+
+use std::{path::Path, sync::Arc};
+
+use moorline_template::{Key, Map, Origin, Value};
+
+use crate::{Diagnostic, Result, Vault};
+
+pub(crate) const MAX_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub origin: Origin,
+    pub kind: NodeKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeKind {
+    Scalar(Value),
+    List(Vec<Node>),
+    /// Merges are applied, and each key occurs once.
+    Map(Vec<(Node, Node)>),
+}
+
+impl Node {
+    pub fn to_value(&self) -> Value {
+        self.to_value_with(&Value::clone)
+    }
+
+    /// Passes each scalar that is not a key through `convert`.
+    pub(crate) fn to_value_with(&self, convert: &impl Fn(&Value) -> Value) -> Value {
+        match &self.kind {
+            NodeKind::Scalar(value) => convert(value),
+            NodeKind::List(items) => items.iter().map(|item| item.to_value_with(convert)).collect(),
+            NodeKind::Map(entries) => entries
+                .iter()
+                .filter_map(|(key, value)| Some((key.to_key()?, value.to_value_with(convert))))
+                .collect::<Map>()
+                .into(),
+        }
+    }
+
+    pub fn to_key(&self) -> Option<Key> {
+        match &self.kind {
+            NodeKind::Scalar(Value::Marked(marked)) => Key::from_value(&marked.value),
+            NodeKind::Scalar(value) => Key::from_value(value),
+            _ => None,
+        }
+    }
+
+    /// A string as it was written, with any Jinja in it. `!unsafe` text is not given, lest it be trusted.
+    pub fn text(&self) -> Option<&str> {
+        match &self.kind {
+            NodeKind::Scalar(Value::Text(text)) => Some(text),
+            NodeKind::Scalar(Value::Template(template)) => Some(template.source()),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let NodeKind::Map(entries) = &self.kind else { return None };
+        entries.iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, NodeKind::Scalar(Value::Null))
+    }
+}
+
+pub(crate) struct Document {
+    pub root: Node,
+    /// One warning for each key that was given twice.
+    pub duplicates: Vec<Diagnostic>,
+}
+
+pub fn parse(text: &str, file: Arc<Path>, vault: &Arc<Vault>) -> Result<Node> {
+    Ok(parse_document(text, file, vault)?.root)
+}
+
+pub(crate) fn parse_document(text: &str, file: Arc<Path>, vault: &Arc<Vault>) -> Result<Document> {
+    if text.len() > MAX_BYTES {
+        return Err(too_large(&file));
+    }
+    compose::compose(text.trim_start_matches('\u{feff}'), file, vault)
+}
+
+pub(crate) fn too_large(file: &Path) -> Diagnostic {
+    Diagnostic::new(format!("{} is larger than the limit of {} MiB", file.display(), MAX_BYTES >> 20))
+}
