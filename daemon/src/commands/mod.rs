@@ -23,6 +23,7 @@ macro_rules! commands {
 // The daemon, and the commands that talk to it.
 
 // The commands that stand in for Ansible's.
+pub mod sources;
 
 // In the order of `--help`.
 commands! {}

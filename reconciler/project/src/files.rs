@@ -136,6 +136,14 @@ impl Files {
         Ok(FileContent { bytes: plain, was_encrypted: true })
     }
 
+    /// Reads a file that is to be parsed, unless it is too large for that.
+    pub(crate) fn read_limited(&self, path: &Path) -> Result<FileContent> {
+        if fs::metadata(path).is_ok_and(|metadata| metadata.len() > yaml::MAX_BYTES as u64) {
+            return Err(yaml::too_large(path));
+        }
+        self.read(path)
+    }
+
     pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
         Ok(self.parse(path)?.root)
     }
@@ -161,16 +169,13 @@ impl Files {
         if listing.is_empty() {
             return Ok(None);
         }
-        let mut names = std::iter::once("")
-            .chain(self.extensions.iter().map(String::as_str))
-            .map(|end| format!("{name}{end}"));
-        let Some(found) =
-            names.find(|file| (name.contains('/') || listing.contains(file)) && dir.join(file).exists())
-        else {
-            return Ok(None);
-        };
-        let path = dir.join(found);
-        self.named.get_or_try(&path, || {
+        self.named.get_or_try(&dir.join(name), || {
+            let endings = std::iter::once("").chain(self.extensions.iter().map(String::as_str));
+            let names = endings.map(|end| format!("{name}{end}"));
+            let listed = names.filter(|file| name.contains('/') || listing.contains(file));
+            let Some(path) = listed.map(|file| dir.join(file)).find(|path| path.exists()) else {
+                return Ok(None);
+            };
             if !path.is_dir() {
                 return self.vars(&path).map(Some);
             }
@@ -198,9 +203,6 @@ impl Files {
 
     fn parse(&self, path: &Path) -> Result<Parsed> {
         let metadata = fs::metadata(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
-        if metadata.len() > yaml::MAX_BYTES as u64 {
-            return Err(yaml::too_large(path));
-        }
         let stamp = (metadata.len(), metadata.modified().ok());
         if metadata.is_file()
             && self.stamps.lock().insert(path.to_owned(), stamp).is_some_and(|old| old != stamp)
@@ -209,7 +211,7 @@ impl Files {
             self.vars.0.lock().remove(path);
         }
         self.parsed.get_or_try(path, || {
-            let content = self.read(path)?;
+            let content = self.read_limited(path)?;
             let root = self.parse_text(content.text(path)?, path)?;
             Ok(Parsed { root: Arc::new(root), was_encrypted: content.was_encrypted })
         })

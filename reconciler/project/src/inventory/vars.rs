@@ -1,0 +1,96 @@
+//! The layers of variables that an inventory gives a host.
+
+use std::{
+    path::Path,
+    sync::{Arc, LazyLock},
+};
+
+use moorline_template::{Map, Value};
+
+use super::{ALL, Inventory, PRIORITY};
+use crate::{Files, Result};
+
+static IMPLICIT_LOCALHOST: LazyLock<Arc<Map>> =
+    LazyLock::new(|| Arc::new(Map::from([("ansible_connection".into(), "local".into())])));
+
+impl Inventory {
+    /// A host's variables from the inventory, and from `group_vars` and `host_vars` beside it and beside
+    /// the playbook. The lowest precedence comes first, and no layer is empty. With `hash_behaviour = merge`,
+    /// it is for the caller to merge them. A name that is not in the inventory gets the variables of `all`.
+    pub fn host_vars(&self, host: &str, playbook_dir: &Path, files: &Files) -> Result<Vec<Arc<Map>>> {
+        let mut groups: Vec<_> = self.ancestors(host).collect();
+        groups.sort_unstable_by_key(|&id| {
+            (self.groups[id.0].depth, self.groups[id.0].priority, self.group_name(id))
+        });
+        let mut layers: Vec<_> =
+            [ALL].iter().chain(&groups).map(|id| self.groups[id.0].vars.clone()).collect();
+        let names: Vec<&str> = groups.iter().map(|&id| &**self.group_name(id)).collect();
+        layers.extend(self.vars_files("group_vars", &["all"], Some(playbook_dir), files)?);
+        layers.extend(self.vars_files("group_vars", &names, Some(playbook_dir), files)?);
+        layers.extend(self.own_host_vars(host, Some(playbook_dir), files)?);
+        layers.retain(|layer| !layer.is_empty());
+        Ok(layers)
+    }
+
+    /// The last layers of `host_vars`: those that do not come from a group.
+    pub fn own_host_vars(
+        &self,
+        host: &str,
+        playbook_dir: Option<&Path>,
+        files: &Files,
+    ) -> Result<Vec<Arc<Map>>> {
+        let mut layers = match self.hosts.get(host) {
+            _ if self.is_implicit_localhost(host) => vec![IMPLICIT_LOCALHOST.clone()],
+            Some(host) => vec![host.source.clone(), host.vars.clone()],
+            None => Vec::new(),
+        };
+        layers.extend(self.vars_files("host_vars", &[host], playbook_dir, files)?);
+        Ok(layers)
+    }
+
+    /// The variables that one group sets, with its priority if it has one.
+    pub fn own_group_vars(
+        &self,
+        name: &str,
+        playbook_dir: Option<&Path>,
+        files: &Files,
+    ) -> Result<Vec<Arc<Map>>> {
+        let Some(group) = self.groups.get(name) else { return Ok(Vec::new()) };
+        let mut layers = vec![group.vars.clone()];
+        layers.extend(self.vars_files("group_vars", &[name], playbook_dir, files)?);
+        if group.priority != 1 {
+            layers.push(Arc::new(Map::from([(PRIORITY.into(), group.priority.into())])));
+        }
+        Ok(layers)
+    }
+
+    fn vars_files(
+        &self,
+        folder: &str,
+        names: &[&str],
+        playbook_dir: Option<&Path>,
+        files: &Files,
+    ) -> Result<Vec<Arc<Map>>> {
+        let beside_sources = self.dirs.iter().map(|dir| &**dir).filter(|&dir| Some(dir) != playbook_dir);
+        let mut layers = Vec::new();
+        for dir in beside_sources.chain(playbook_dir).map(|dir| dir.join(folder)) {
+            // A name that is a path, as of a chroot, has no file.
+            for name in names.iter().filter(|name| !name.starts_with('/')) {
+                layers.extend(files.vars_named(&dir, name)?);
+            }
+        }
+        Ok(layers)
+    }
+}
+
+pub fn whole_number(value: &Value) -> Option<i64> {
+    match value {
+        Value::Marked(marked) => whole_number(&marked.value),
+        Value::Int(number) => Some(*number),
+        _ => value.as_str()?.trim().parse().ok(),
+    }
+}
+
+pub fn are_same(one: &Map, other: &Map) -> bool {
+    format!("{one:?}") == format!("{other:?}")
+}
