@@ -5,9 +5,8 @@ use std::io::{self, BufReader, ErrorKind, Write};
 use std::path::PathBuf;
 
 use moorline_protocol::Contents;
-use sha1::Sha1;
 
-use crate::files::checksum::Digesting;
+use crate::files::checksum::Algorithm;
 use crate::{Context, Result};
 
 const BUFFER: usize = 1 << 17;
@@ -39,7 +38,7 @@ impl Content {
         if let Self::Offered { sha1, .. } = self {
             return Ok(sha1.clone());
         }
-        let mut digesting = Digesting::<Sha1, _>::new(io::sink());
+        let mut digesting = Algorithm::Sha1.start();
         self.copy_to(&mut digesting, None).context(|| "can't read the source".to_owned())?;
         Ok(digesting.hex())
     }

@@ -6,7 +6,7 @@ use moorline_protocol::Fields;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Change, Host, Output, Result};
+use crate::{Change, Failure, Host, Output, Result};
 
 /// A module is its arguments; [`crate::args`] says how they are read.
 pub trait Module: DeserializeOwned {
@@ -58,6 +58,15 @@ impl Plan {
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.set(name, value);
         self
+    }
+
+    /// Returns what a user's command printed, as a failure unless it exited with 0.
+    pub fn with_output(self, Output { rc, stdout, stderr }: Output) -> Result<Self> {
+        let plan = self.with("rc", rc).with("stdout", stdout).with("stderr", stderr);
+        if rc == 0 {
+            return Ok(plan);
+        }
+        Err(Failure { message: format!("non-zero return code: {rc}"), fields: plan.fields.into() })
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

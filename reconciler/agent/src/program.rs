@@ -100,6 +100,11 @@ impl Output {
     }
 }
 
+/// Makes one word of any text, for a shell.
+pub fn quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
 /// Splits a command line at spaces, minding quotes and backslashes. Unlike in a shell, and in the
 /// `shlex` crate, `#` starts no comment and a backslash in double quotes escapes only `"` and itself.
 pub fn split_words(line: &str) -> Result<Vec<String>> {

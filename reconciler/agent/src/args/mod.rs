@@ -10,6 +10,7 @@
 mod coerce;
 mod names;
 mod path;
+mod pattern;
 
 use std::fmt::{self, Display};
 
@@ -20,6 +21,7 @@ use serde_json::Value;
 pub use coerce::python_text;
 pub(crate) use names::parameters;
 pub use path::HostPath;
+pub use pattern::{Pattern, any_path_matches, wildcard};
 
 use crate::{Host, Result, fail};
 

@@ -67,6 +67,13 @@ impl Attributes {
         Self { uid: Some(uid), gid: Some(gid), ..Self::default() }
     }
 
+    /// Whether they ask for nothing.
+    pub fn is_empty(&self) -> bool {
+        let Self { uid, gid, mode, label, flags, obstacle } = self;
+        let labelled = label.iter().any(Option::is_some);
+        uid.or(*gid).is_none() && mode.is_none() && !labelled && flags.is_none() && obstacle.is_none()
+    }
+
     pub fn with_mode(self, bits: u32) -> Self {
         Self { mode: Some(FileMode::Bits(bits)), ..self }
     }

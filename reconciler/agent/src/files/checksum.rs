@@ -4,45 +4,66 @@ use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::Path;
 
-use sha1::{Digest, Sha1};
+use serde::Deserialize;
+use sha1::digest::DynDigest;
 
 use crate::{Context, Result};
 
-/// Digests what passes through it to another writer.
-pub struct Digesting<D, W> {
-    digest: D,
-    inner: W,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Algorithm {
+    Md5,
+    #[default]
+    Sha1,
+    Sha224,
+    Sha256,
+    Sha384,
+    Sha512,
 }
 
-impl<D: Digest, W: Write> Digesting<D, W> {
-    pub fn new(inner: W) -> Self {
-        Self { digest: D::new(), inner }
+impl Algorithm {
+    pub fn start(self) -> Digesting {
+        Digesting(match self {
+            Self::Md5 => Box::new(md5::Md5::default()),
+            Self::Sha1 => Box::new(sha1::Sha1::default()),
+            Self::Sha224 => Box::new(sha2::Sha224::default()),
+            Self::Sha256 => Box::new(sha2::Sha256::default()),
+            Self::Sha384 => Box::new(sha2::Sha384::default()),
+            Self::Sha512 => Box::new(sha2::Sha512::default()),
+        })
     }
 
-    pub fn hex(self) -> String {
-        hex::encode(self.digest.finalize())
+    pub fn of_file(self, path: &Path) -> Result<String> {
+        let mut digesting = self.start();
+        let file = File::open(path).cannot("read", path)?;
+        io::copy(&mut BufReader::with_capacity(1 << 17, file), &mut digesting).cannot("read", path)?;
+        Ok(digesting.hex())
     }
 }
 
-impl<D: Digest, W: Write> Write for Digesting<D, W> {
+/// Digests what is written to it.
+pub struct Digesting(Box<dyn DynDigest>);
+
+impl Digesting {
+    pub fn hex(mut self) -> String {
+        let mut digest = vec![0; self.0.output_size()];
+        // It can only fail on a buffer of the wrong size.
+        self.0.finalize_into_reset(&mut digest).ok();
+        hex::encode(digest)
+    }
+}
+
+impl Write for Digesting {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.inner.write(bytes)?;
-        self.digest.update(&bytes[..count]);
-        Ok(count)
+        self.0.update(bytes);
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
+        Ok(())
     }
 }
 
 pub fn sha1(path: &Path) -> Result<String> {
-    digest::<Sha1>(path)
-}
-
-fn digest<D: Digest>(path: &Path) -> Result<String> {
-    let mut digesting = Digesting::<D, _>::new(io::sink());
-    let file = File::open(path).cannot("read", path)?;
-    io::copy(&mut BufReader::with_capacity(1 << 17, file), &mut digesting).cannot("read", path)?;
-    Ok(digesting.hex())
+    Algorithm::Sha1.of_file(path)
 }

@@ -19,9 +19,7 @@ impl Plan {
             Some(found) => write.attributes.change(host, &write.path, found)?,
             None => None,
         };
-        if let Some(found) = &found
-            && holds(host, &write.path, found, &write.content)?
-        {
+        if holds(host, &write.path, &write.content)? {
             self.changes.extend(attributes);
             return Ok(false);
         }
@@ -56,9 +54,12 @@ impl Plan {
     }
 }
 
-fn holds(host: &Host, path: &Path, found: &Metadata, content: &Content) -> Result<bool> {
+/// Whether `path` is a file, and no link, with just this content.
+pub fn holds(host: &Host, path: &Path, content: &Content) -> Result<bool> {
+    let Some(found) = host.lstat(path)?.filter(Metadata::is_file) else { return Ok(false) };
     Ok(match content {
-        Content::Bytes(bytes) => host.read(path)?.as_ref() == Some(bytes),
+        // The kernel's files state no true size.
+        Content::Bytes(bytes) if found.len() <= 4096 => host.read(path)?.as_ref() == Some(bytes),
         _ => found.len() == content.size() && checksum::sha1(path)? == content.sha1()?,
     })
 }

@@ -2,18 +2,23 @@
 
 mod attributes;
 pub mod checksum;
+pub mod edit;
 mod ensure;
 pub mod flags;
 mod mode;
 pub mod selinux;
+mod status;
+mod tree;
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 pub use attributes::{Attributes, FileOptions};
+pub use ensure::holds;
 pub use mode::{FileMode, octal, umask};
 use moorline_protocol::Fields;
+pub use status::{seconds, status};
 
 use crate::Host;
 

@@ -67,6 +67,7 @@ impl TryFrom<Value> for FileMode {
     fn try_from(value: Value) -> Result<Self, String> {
         let bits = |bits: u64| (bits <= 0o7777).then_some(Self::Bits(bits as u32));
         let mode = match &value {
+            Value::String(text) if text.is_empty() => Some(Self::Symbolic(Vec::new())),
             Value::String(text) if text == "preserve" => Some(Self::Preserve),
             Value::String(text) => match u64::from_str_radix(text.trim().trim_start_matches("0o"), 8) {
                 Ok(number) => bits(number),
