@@ -1,5 +1,6 @@
 //! The `moorline` command.
 
+mod agents;
 mod commands;
 mod runtime;
 

@@ -1,1 +1,27 @@
 //! SSH and local connections, become, and starting the agent.
+//!
+//! A [`Pool`] holds a `Host` for each [`Endpoint`]. A host starts processes, here or over SSH, and
+//! keeps those that are agents for the next call.
+
+mod agents;
+mod elevate;
+mod endpoint;
+mod exchange;
+mod file_cache;
+mod host;
+mod known_hosts;
+mod local;
+mod machine;
+mod one_at_a_time;
+mod pattern;
+mod pool;
+mod process;
+mod raw;
+mod ssh;
+mod start;
+
+pub use agents::{AgentBinary, Agents};
+pub use endpoint::{Become, Content, Endpoint, Error, Job, Password, Route, SshTarget};
+pub use known_hosts::{HostKeyPolicy, NewHosts};
+pub use pool::{Pool, PoolOptions};
+pub use raw::{RawCommand, RawOutput};

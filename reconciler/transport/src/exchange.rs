@@ -1,0 +1,235 @@
+//! The controller's side of the conversation with one agent.
+
+use std::collections::HashSet;
+use std::io::{self, Cursor};
+use std::time::Duration;
+
+use moorline_protocol::frame::{self, CHUNK, Frame, HEADER_LEN, Kind, MAX_INLINE, MAX_MESSAGE, SHA1_LEN};
+use moorline_protocol::{Mode, OfferKind, Reply};
+use tokio::fs::File;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
+
+use crate::process::{Farewell, Process, printable};
+use crate::{Content, Error, Job};
+
+const CANCEL: &[u8] = &[Kind::Cancel as u8, 0, 0, 0, 0];
+/// A call's contents ride along only if they come to no more than this. A larger tree has
+/// probably not changed throughout, so its files are left for the agent to ask for.
+const INLINE_PER_CALL: u64 = CHUNK as u64;
+/// The most that the replies to one message may take together.
+const MAX_REPLIES: usize = 2 * MAX_MESSAGE;
+/// The most JSON values in those replies. A value takes far more room in memory than on the wire.
+const MAX_VALUES: usize = 4_000_000;
+const MAX_STDERR: usize = 64 << 10;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// After an error it is fit only to be dropped.
+pub(crate) struct Agent {
+    process: Process,
+    outbox: Vec<u8>,
+}
+
+impl Agent {
+    pub async fn greet(process: Process, patience: Duration) -> Result<Self, Error> {
+        let mut agent = Self { process, outbox: Vec::new() };
+        let silent = |_| Error::Failed(format!("the agent said nothing in its first {patience:?}"));
+        let frame = timeout(patience, agent.receive()).await.map_err(silent)??;
+        agent.process.farewell = Farewell::Say(CANCEL);
+        if frame.kind == Kind::Ready { Ok(agent) } else { Err(malformed(frame.unexpected())) }
+    }
+
+    pub async fn is_alive(&mut self) -> bool {
+        self.process.is_alive().await
+    }
+
+    /// Returns when the agent has exited.
+    pub async fn retire(mut self) {
+        self.process.write(CANCEL.to_vec()).await;
+        let _ = timeout(EXIT_TIMEOUT, self.wait_for_exit()).await;
+    }
+
+    async fn wait_for_exit(&mut self) {
+        while self.process.heard.len() < MAX_MESSAGE && self.process.listen().await {}
+    }
+
+    pub async fn run(&mut self, jobs: &[Job]) -> Result<Vec<Reply>, Error> {
+        self.queue_small_contents(jobs).await?;
+        for job in jobs {
+            let json = serde_json::to_vec(&job.call).map_err(|error| Error::Failed(error.to_string()))?;
+            self.send(Kind::Call, &json).await?;
+        }
+        self.send(Kind::Run, &[]).await?;
+
+        let mut replies = Vec::with_capacity(jobs.len());
+        let (mut bytes, mut values) = (0, 0);
+        while let Some(job) = jobs.get(replies.len()) {
+            let frame = self.receive().await?;
+            match frame.kind {
+                Kind::Reply => {
+                    bytes += frame.payload.len();
+                    values += count_values(&frame.payload);
+                    if bytes > MAX_REPLIES || values > MAX_VALUES {
+                        let limit = format!("{} MiB or {MAX_VALUES} values", MAX_REPLIES >> 20);
+                        return Err(Error::Failed(format!(
+                            "the host's results are over the limit of {limit}"
+                        )));
+                    }
+                    replies.push(serde_json::from_slice(&frame.payload).map_err(malformed)?);
+                }
+                Kind::Want => {
+                    for sha1 in frame.payload.chunks(SHA1_LEN) {
+                        self.stream(job.contents.get(&*String::from_utf8_lossy(sha1))).await?;
+                    }
+                }
+                _ => return Err(malformed(frame.unexpected())),
+            }
+        }
+        Ok(replies)
+    }
+
+    pub async fn download(&mut self, remote: &str, local: &mut File) -> Result<(), Error> {
+        let unwritable = |error| Error::Failed(format!("can't save {remote} on the controller: {error}"));
+        self.send(Kind::Download, remote.as_bytes()).await?;
+        loop {
+            let frame = self.receive().await?;
+            match frame.kind {
+                Kind::Data => local.write_all(&frame.payload).await.map_err(unwritable)?,
+                Kind::End => return local.flush().await.map_err(unwritable),
+                Kind::Abort => {
+                    return Err(Error::Failed(format!("can't read {remote}: {}", printable(&frame.payload))));
+                }
+                _ => return Err(malformed(frame.unexpected())),
+            }
+        }
+    }
+
+    async fn queue_small_contents(&mut self, jobs: &[Job]) -> Result<(), Error> {
+        let mut sent = HashSet::new();
+        let mut total = 0;
+        for job in jobs.iter().filter(|job| job.call.mode == Mode::Apply) {
+            let sizes = job.call.offers.iter().map(|offer| match offer.kind {
+                OfferKind::File { size, .. } => size,
+                _ => 0,
+            });
+            let size: u64 = sizes.sum();
+            if size > INLINE_PER_CALL || total + size > MAX_INLINE as u64 {
+                continue;
+            }
+            total += size;
+            for (sha1, content) in job.contents.iter().filter(|&(sha1, _)| sent.insert(sha1)) {
+                let mut payload = sha1.clone().into_bytes();
+                // What can't be read is left out. The error is reported if the agent asks for it.
+                if let Ok(reader) = open(content)
+                    && reader.take(CHUNK as u64).read_to_end(&mut payload).await.is_ok()
+                {
+                    self.send(Kind::Inline, &payload).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn stream(&mut self, content: Option<&Content>) -> Result<(), Error> {
+        let content = content.ok_or_else(|| malformed("it asked for content that was not offered"))?;
+        let error = match open(content) {
+            Err(error) => error,
+            Ok(mut reader) => loop {
+                let mut chunk = Vec::with_capacity(CHUNK);
+                match reader.read_buf(&mut chunk).await {
+                    Ok(0) => return self.send(Kind::End, &[]).await,
+                    Ok(_) => self.send(Kind::Data, &chunk).await?,
+                    Err(error) => break error,
+                }
+            },
+        };
+        self.send(Kind::Abort, format!("can't read the file on the controller: {error}").as_bytes()).await
+    }
+
+    async fn send(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Error> {
+        frame::write(&mut self.outbox, kind, payload)
+            .map_err(|error| Error::Failed(format!("the task is too large to send: {error}")))?;
+        if self.outbox.len() >= CHUNK { self.flush().await } else { Ok(()) }
+    }
+
+    async fn flush(&mut self) -> Result<(), Error> {
+        if self.outbox.is_empty() {
+            return Ok(());
+        }
+        // In the middle of a frame, a `Cancel` would be read as content.
+        self.process.farewell = Farewell::Say(&[]);
+        if !self.process.write(std::mem::take(&mut self.outbox)).await {
+            let _ = timeout(EXIT_TIMEOUT, self.wait_for_exit()).await;
+            return Err(self.ended());
+        }
+        self.process.farewell = Farewell::Say(CANCEL);
+        Ok(())
+    }
+
+    /// Sends what is queued, then waits for the next frame of the exchange.
+    async fn receive(&mut self) -> Result<Frame, Error> {
+        self.flush().await?;
+        loop {
+            match take_frame(&mut self.process.heard.stdout).map_err(malformed)? {
+                Some(Frame { kind: Kind::Notice, .. }) => continue,
+                Some(frame) => return Ok(frame),
+                None => {}
+            }
+            let stderr = &mut self.process.heard.stderr;
+            stderr.drain(..stderr.len().saturating_sub(MAX_STDERR));
+            if !self.process.listen().await {
+                return Err(self.ended());
+            }
+        }
+    }
+
+    fn ended(&mut self) -> Error {
+        // Half a reply is no explanation, and may hold a secret.
+        self.process.heard.stdout.clear();
+        let stopped =
+            || Error::Failed(format!("the agent stopped before it answered: {}", self.process.last_words()));
+        self.process.lost_connection().unwrap_or_else(stopped)
+    }
+}
+
+fn malformed(reason: impl std::fmt::Display) -> Error {
+    Error::Failed(format!("the host sent a malformed reply: {}", printable(reason.to_string().as_bytes())))
+}
+
+/// A small file is read on the spot, which costs less than a trip to another thread.
+fn open(content: &Content) -> io::Result<Box<dyn AsyncRead + Send + Unpin + '_>> {
+    Ok(match content {
+        Content::Bytes(bytes) => Box::new(&bytes[..]),
+        Content::File(path) if path.metadata()?.len() <= CHUNK as u64 => {
+            Box::new(Cursor::new(std::fs::read(path)?))
+        }
+        Content::File(path) => Box::new(File::from_std(std::fs::File::open(path)?)),
+    })
+}
+
+/// Removes the first frame, if all of it has arrived.
+fn take_frame(received: &mut Vec<u8>) -> io::Result<Option<Frame>> {
+    let Some(&header) = received.first_chunk() else { return Ok(None) };
+    let (kind, length) = frame::parse_header(header)?;
+    let Some(payload) = received.get(HEADER_LEN..HEADER_LEN + length) else { return Ok(None) };
+    let frame = Frame { kind, payload: payload.to_vec() };
+    received.drain(..HEADER_LEN + length);
+    // One large reply must not cost its size for as long as the agent lives.
+    received.shrink_to(2 * CHUNK);
+    Ok(Some(frame))
+}
+
+/// About how many values a JSON text has, found without building them.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut escaped) = (1, false, false);
+    for &byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}

@@ -1,0 +1,126 @@
+//! The agents of one host, and who gets which.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+use crate::exchange::Agent;
+use crate::machine::Machine;
+use crate::one_at_a_time::OneAtATime;
+use crate::{Become, Error, start};
+
+/// How long a call waits for a busy agent before it gets one of its own.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// Calls in progress on one host. More have to wait.
+const MAX_BUSY: usize = 64;
+/// Agents kept for one user after a burst of calls.
+const MAX_IDLE: usize = 4;
+
+pub(crate) struct Host {
+    pub machine: Machine,
+    crews: Mutex<HashMap<Option<Become>, Arc<Crew>>>,
+    slots: Semaphore,
+}
+
+/// The agents that run as one user. There is one, unless calls overlap.
+#[derive(Default)]
+struct Crew {
+    idle: Mutex<Vec<Agent>>,
+    /// Each lease holds a clone.
+    busy: Arc<()>,
+    returned: Notify,
+    first_start: OneAtATime,
+}
+
+/// The sole use of an agent. Unless it is given back, the agent is stopped along with its work.
+pub(crate) struct Lease<'a> {
+    pub agent: Agent,
+    crew: Arc<Crew>,
+    _busy: Arc<()>,
+    _slot: Option<SemaphorePermit<'a>>,
+}
+
+impl Lease<'_> {
+    pub fn give_back(self) {
+        let mut idle = self.crew.idle.lock();
+        if idle.len() < MAX_IDLE {
+            idle.push(self.agent);
+        }
+        self.crew.returned.notify_one();
+    }
+}
+
+impl Host {
+    pub fn new(machine: Machine) -> Self {
+        Self { machine, crews: Mutex::default(), slots: Semaphore::new(MAX_BUSY) }
+    }
+
+    pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
+        self.slots.acquire().await.ok()
+    }
+
+    pub async fn lease(&self, become_as: Option<&Become>) -> Result<Lease<'_>, Error> {
+        let become_as = self.machine.needed(become_as);
+        let slot = self.slot().await;
+        let crew = self.crews.lock().entry(become_as.cloned()).or_default().clone();
+        let lease = |agent| Lease { agent, crew: crew.clone(), _busy: crew.busy.clone(), _slot: slot };
+        // Boxed, so that the futures of the many calls that find an agent stay small.
+        let start = || Box::pin(start::agent(&self.machine, become_as));
+
+        let turn = crew.first_start.turn().await?;
+        if let Some(agent) = crew.take_idle().await {
+            return Ok(lease(agent));
+        }
+        if Arc::strong_count(&crew.busy) == 1 {
+            return turn.finish(start().await.map(lease));
+        }
+        drop(turn);
+        match timeout(PATIENCE, crew.next_returned()).await {
+            Ok(agent) => Ok(lease(agent)),
+            Err(_) => start().await.map(lease),
+        }
+    }
+
+    /// Ends the idle agents of unprivileged `become` users, before another user changes the host.
+    /// An account that has a process can't be renamed or removed, and a process keeps its old groups.
+    pub async fn retire_other_users(&self, acting: Option<&Become>) {
+        let is_other = |user: &Become| user.user != "root" && Some(user) != acting;
+        let mut agents = Vec::new();
+        for (user, crew) in self.crews.lock().iter() {
+            if user.as_ref().is_some_and(is_other) {
+                agents.append(&mut crew.idle.lock());
+            }
+        }
+        join_all(agents.into_iter().map(Agent::retire)).await;
+    }
+
+    pub async fn close(self) {
+        drop(self.crews);
+        self.machine.close().await;
+    }
+}
+
+impl Crew {
+    async fn take_idle(&self) -> Option<Agent> {
+        loop {
+            let mut agent = self.idle.lock().pop()?;
+            if agent.is_alive().await {
+                return Some(agent);
+            }
+        }
+    }
+
+    async fn next_returned(&self) -> Agent {
+        loop {
+            if let Some(agent) = self.take_idle().await {
+                return agent;
+            }
+            self.returned.notified().await;
+        }
+    }
+}

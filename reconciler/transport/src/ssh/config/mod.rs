@@ -1,0 +1,120 @@
+//! Works out a host's [`Settings`] from the repository's word and OpenSSH's configuration files.
+//!
+//! The files are read here because asking `ssh -G` would cost a process for each host, and the
+//! crates that parse them apply a `Match` block to the wrong hosts.
+
+mod args;
+mod files;
+mod interpret;
+mod options;
+mod settings;
+mod support;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::path::Path;
+
+use crate::SshTarget;
+use interpret::Interpreter;
+use options::{Directive, Options, Origin};
+pub(super) use settings::{AlgorithmLists, Credentials, Family, Method, Server, Settings, Via};
+use tokens::Tokens;
+
+const MAX_BASTIONS: usize = 8;
+
+struct Resolver<'a> {
+    target: &'a SshTarget,
+    pinned_keys: Option<&'a Path>,
+    config_file: Option<String>,
+    base_dir: &'a Path,
+    warnings: Vec<String>,
+}
+
+/// Also returns a warning for each option that is left without effect. It may block.
+pub(super) fn resolve(
+    target: &SshTarget,
+    pinned_keys: Option<&Path>,
+) -> Result<(Settings, Vec<String>), String> {
+    let args = args::parse(&target.args)?;
+    let (user, host) = split_user(&target.host);
+    // As in Ansible, the host's own variables win over the arguments.
+    let mut options = Options::default();
+    options.0.extend(given("User", target.user.as_deref().or(user)));
+    options.0.extend(given("Port", target.port));
+    let key_file = target.key_file.as_ref().map(|path| path.to_string_lossy().replace('%', "%%"));
+    options.0.extend(given("IdentityFile", key_file));
+    options.0.extend(args.directives);
+    options.0.extend(given("StrictHostKeyChecking", (!target.host_key_checking).then_some("no")));
+    options.0.extend(given("ConnectTimeout", Some(target.timeout.as_secs().max(1))));
+
+    let base_dir = if target.base_dir.as_os_str().is_empty() { Path::new(".") } else { &target.base_dir };
+    let mut resolver =
+        Resolver { target, pinned_keys, config_file: args.config_file, base_dir, warnings: Vec::new() };
+    let mut settings = resolver.resolve(host, options, 0)?;
+    settings.credentials.password = target.password.clone();
+    settings.retries = settings.retries.saturating_add(target.retries);
+    lend_to_bastions(&mut settings);
+    resolver.warnings.dedup();
+    Ok((settings, resolver.warnings))
+}
+
+impl Resolver<'_> {
+    fn resolve(&mut self, alias: &str, mut options: Options, depth: usize) -> Result<Settings, String> {
+        files::read(&mut options, alias, self.config_file.as_deref(), self.base_dir)?;
+        self.warnings.extend(support::review(&options)?);
+        let tokens = Tokens::new(&options, alias)?;
+        let interpreter = Interpreter { options: &options, tokens: &tokens, base_dir: self.base_dir };
+        let via = match options.first_of(&["ProxyJump", "ProxyCommand"]) {
+            Some(proxy) if proxy.value.eq_ignore_ascii_case("none") => interpreter.tcp()?,
+            Some(proxy) if proxy.is("ProxyJump") => {
+                self.bastion(&tokens.expand(&proxy.word()?)?, depth + 1)?
+            }
+            Some(proxy) => {
+                Via::Command { line: tokens.expand(&proxy.value)?, work_dir: self.base_dir.to_owned() }
+            }
+            None => interpreter.tcp()?,
+        };
+        interpreter.settings(via, self.pinned_keys, self.target.timeout)
+    }
+
+    /// `hops` is a list of `[user@]host[:port]`. The last is the one next to the target.
+    fn bastion(&mut self, hops: &str, depth: usize) -> Result<Via, String> {
+        if depth > MAX_BASTIONS {
+            return Err(format!(
+                "ProxyJump leads through more than {MAX_BASTIONS} hosts; does `{hops}` jump to itself?"
+            ));
+        }
+        let (earlier, hop) =
+            hops.rsplit_once(',').map_or((None, hops), |(earlier, hop)| (Some(earlier), hop));
+        let (user, address) = split_user(hop.trim_start_matches("ssh://"));
+        let (host, port) = match address.rsplit_once(':') {
+            Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
+            _ => (address, None),
+        };
+        let options = [given("User", user), given("Port", port), given("ProxyJump", earlier)];
+        let options = Options(options.into_iter().flatten().collect());
+        Ok(Via::Bastion(Box::new(self.resolve(host.trim_matches(['[', ']']), options, depth)?)))
+    }
+}
+
+/// A bastion has its own options, as in OpenSSH. The key and known_hosts files of the host behind
+/// it serve as a last resort, so that a repository can describe the whole way.
+fn lend_to_bastions(settings: &mut Settings) {
+    let (keys, known_hosts) = (settings.credentials.key_files.clone(), settings.host_keys.files.clone());
+    let mut via = &mut settings.via;
+    while let Via::Bastion(bastion) = via {
+        bastion.credentials.fallback_key_files.extend(keys.iter().cloned());
+        bastion.host_keys.files.extend(known_hosts.iter().cloned());
+        via = &mut bastion.via;
+    }
+}
+
+fn split_user(destination: &str) -> (Option<&str>, &str) {
+    destination.rsplit_once('@').map_or((None, destination), |(user, host)| (Some(user), host))
+}
+
+fn given(keyword: &str, value: Option<impl ToString>) -> Option<Directive> {
+    let value = crate::elevate::quote(&value?.to_string());
+    Some(Directive { keyword: keyword.to_owned(), value, origin: Origin::Arguments })
+}

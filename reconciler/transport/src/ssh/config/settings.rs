@@ -1,0 +1,91 @@
+//! All that there is to know about logging in to one server.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::{HostKeyPolicy, Password};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Settings {
+    pub server: Server,
+    pub via: Via,
+    /// The name and port under which known_hosts lists the server.
+    pub known_as: (String, u16),
+    pub host_keys: HostKeyPolicy,
+    pub credentials: Credentials,
+    pub algorithms: AlgorithmLists,
+    pub session: SessionSettings,
+    pub timeout: Duration,
+    pub retries: u32,
+    /// The interval, and how many may go unanswered.
+    pub keepalive: Option<(Duration, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Server {
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} port {}", self.host.escape_debug(), self.port)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Via {
+    Tcp { family: Family, from: Option<IpAddr> },
+    Bastion(Box<Settings>),
+    Command { line: String, work_dir: PathBuf },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Any,
+    V4,
+    V6,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Credentials {
+    /// In order of preference.
+    pub methods: Vec<Method>,
+    /// Those that the user named. The agent's keys are offered after them.
+    pub key_files: Vec<PathBuf>,
+    /// Offered last, and not missed if they are absent.
+    pub fallback_key_files: Vec<PathBuf>,
+    pub certificate_files: Vec<PathBuf>,
+    pub agent: Option<PathBuf>,
+    /// Whether to leave out those of the agent's keys that no file names.
+    pub identities_only: bool,
+    pub password: Option<Password>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    PublicKey,
+    Password,
+    KeyboardInteractive,
+}
+
+/// Each as OpenSSH writes it: a list that replaces the default, or edits it after `+`, `-` or `^`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct AlgorithmLists {
+    pub kex: Option<String>,
+    pub ciphers: Option<String>,
+    pub macs: Option<String>,
+    pub host_keys: Option<String>,
+    pub user_keys: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SessionSettings {
+    pub environment: Vec<(String, String)>,
+    /// The socket of the agent that the host may use.
+    pub forwarded_agent: Option<PathBuf>,
+    pub allows_terminal: bool,
+}
