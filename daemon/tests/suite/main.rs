@@ -1,0 +1,8 @@
+//! The tests of the whole program. They are one binary, so that it is linked once.
+//!
+//! Modules whose names start with `lab_` need root.
+
+#![allow(clippy::unwrap_used)]
+
+mod lab_transport;
+mod support;

@@ -1,0 +1,69 @@
+//! What the tests share: the built program, folders of files, and lab fleets.
+
+mod lab;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use lab::Lab;
+
+pub const MOORLINE: &str = env!("CARGO_BIN_EXE_moorline");
+/// Generous, because tests share a small machine. It is only ever used up by a failure.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A path in this repository.
+pub fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+/// A program with no input, that sees none of the developer's Ansible, Git or SSH settings.
+pub fn isolated(program: impl AsRef<Path>, home: &Path) -> Command {
+    let mut command = Command::new(program.as_ref());
+    command.env_clear().env("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    command.env("HOME", home).env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
+    command
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    let output = command.output().unwrap_or_else(|error| panic!("can't start {command:?}: {error}"));
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// Runs a command that has to succeed, and returns what it printed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let Ran { code, stdout, stderr } = run(command);
+    assert_eq!(code, Some(0), "{command:?} failed:\n{stdout}\n{stderr}");
+    stdout
+}
+
+/// Writes a file, and the folders that lead to it.
+pub fn write(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
+}
