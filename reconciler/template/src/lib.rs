@@ -1,5 +1,7 @@
 //! Values and Jinja, as Ansible evaluates them.
 
+mod display;
+mod json;
 mod map;
 mod marks;
 mod origin;

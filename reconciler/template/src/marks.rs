@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const EXTERNAL = 1 << 3;
         /// Differs at each render: the time, or unseeded randomness.
         const VOLATILE = 1 << 4;
+        /// Derives from a task's result.
+        const REGISTERED = 1 << 5;
     }
 }
 

@@ -80,14 +80,76 @@ impl Value {
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_map()?.get(key)
     }
+
+    /// The value without the marks around it.
+    pub fn unmarked(&self) -> &Self {
+        match self {
+            Self::Marked(marked) => marked.value.unmarked(),
+            other => other,
+        }
+    }
+
+    /// The name of the type in Python, as messages and `type_debug` give it.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "NoneType",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Float(_) => "float",
+            Self::Text(_) | Self::Template(_) | Self::Sealed(_) => "str",
+            Self::Date(iso) if iso.contains('T') => "datetime",
+            Self::Date(_) => "date",
+            Self::List(_) => "list",
+            Self::Map(_) | Self::Scope(_) => "dict",
+            Self::Omit => "omit",
+            Self::Unknown(_) => "unknown",
+            Self::Marked(marked) => marked.value.type_name(),
+        }
+    }
+
+    /// The value as a boolean keyword or parameter: `yes`, `"off"`, `1` and so on. `None` if it is none.
+    pub fn to_bool(&self) -> Option<bool> {
+        match self.unmarked() {
+            Self::Bool(flag) => Some(*flag),
+            Self::Int(0) | Self::Float(0.0) => Some(false),
+            Self::Int(1) | Self::Float(1.0) => Some(true),
+            Self::Text(text) => match text.trim().to_lowercase().as_str() {
+                "y" | "yes" | "on" | "1" | "true" | "t" => Some(true),
+                "n" | "no" | "off" | "0" | "false" | "f" => Some(false),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Python's truth of rendered data: all but null, false, zero and what is empty.
+    pub fn is_truthy(&self) -> bool {
+        match self.unmarked() {
+            Self::Null | Self::Bool(false) | Self::Int(0) | Self::Float(0.0) => false,
+            Self::Text(text) => !text.is_empty(),
+            Self::List(items) => !items.is_empty(),
+            Self::Map(map) => !map.is_empty(),
+            _ => true,
+        }
+    }
 }
 
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text(text) | Self::Date(text) => f.write_str(text),
-            Self::Int(number) => write!(f, "{number}"),
-            other => write!(f, "{other:?}"),
+/// The same data of the same types. Marks and the order of keys do not count.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.unmarked(), other.unmarked()) {
+            (Self::Null, Self::Null) | (Self::Omit, Self::Omit) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) | (Self::Date(a), Self::Date(b)) => a == b,
+            (Self::List(a), Self::List(b)) => a == b,
+            (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Template(a), Self::Template(b)) => a.source() == b.source(),
+            (Self::Unknown(a), Self::Unknown(b)) => a == b,
+            (Self::Sealed(a), Self::Sealed(b)) => a.ciphertext() == b.ciphertext(),
+            (Self::Scope(a), Self::Scope(b)) => Arc::ptr_eq(a, b),
+            _ => false,
         }
     }
 }
@@ -112,24 +174,6 @@ convert! {
     String => |text| Value::Text(Text::from(text)),
     Vec<Value> => |items| Value::List(Arc::new(items)),
     Map => |map| Value::Map(Arc::new(map)),
-}
-
-impl From<serde_json::Value> for Value {
-    fn from(json: serde_json::Value) -> Self {
-        use serde_json::Value as Json;
-        match json {
-            Json::Null => Self::Null,
-            Json::Bool(flag) => flag.into(),
-            Json::Number(number) => {
-                number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Self::Int)
-            }
-            Json::String(text) => text.into(),
-            Json::Array(items) => items.into_iter().collect(),
-            Json::Object(fields) => {
-                fields.into_iter().map(|(key, value)| (Key::from(key), value.into())).collect::<Map>().into()
-            }
-        }
-    }
 }
 
 impl<T: Into<Value>> FromIterator<T> for Value {
