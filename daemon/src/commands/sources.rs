@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -87,4 +88,24 @@ pub fn ask_password(question: &str) -> io::Result<String> {
     let answer = io::stdin().lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
     eprintln!();
     answer
+}
+
+/// Flags that are each valid, and make no sense together. Ansible's commands exit with 5 for these.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadOptions(pub String);
+
+/// A command's exit code, unless it failed for another reason than `BadOptions`.
+pub fn exit_code(outcome: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    match outcome {
+        Err(error) if error.is::<BadOptions>() => {
+            eprintln!("error: {error}");
+            Ok(ExitCode::from(5))
+        }
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => {
+            Ok(ExitCode::SUCCESS)
+        }
+        outcome => outcome.map(|()| ExitCode::SUCCESS),
+    }
 }
