@@ -13,13 +13,16 @@ pub mod change;
 mod content;
 mod diff;
 mod encoding;
+mod facts;
 pub mod failure;
 pub mod files;
 pub mod host;
 mod modules;
+mod mounts;
 pub mod plan;
 pub mod program;
 mod runner;
+mod sections;
 
 pub use args::HostPath;
 pub use change::{Change, FileWrite, Operation};

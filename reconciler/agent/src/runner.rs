@@ -28,6 +28,15 @@ pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'s
     }
 }
 
+/// A module that hands its arguments on to whichever other one suits the host.
+pub(crate) const fn dispatcher(
+    name: &'static str,
+    parameters: fn() -> Vec<&'static str>,
+    plan: fn(&Call, &Host) -> Result<Plan>,
+) -> Entry {
+    Entry { name, aliases: &[], stages_offers: false, parameters, plan }
+}
+
 /// The native modules.
 pub fn catalog() -> Vec<ModuleInfo> {
     let info = |entry: &Entry| ModuleInfo {

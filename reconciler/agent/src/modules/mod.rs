@@ -5,11 +5,13 @@ mod command;
 mod copy;
 mod file;
 mod lineinfile;
+mod packages;
 mod ping;
 mod replace;
 mod stat;
+mod system;
 
-use crate::runner::{Entry, module};
+use crate::runner::{Entry, dispatcher, module};
 
 pub(crate) static MODULES: &[Entry] = &[
     // Files and commands.
@@ -23,4 +25,10 @@ pub(crate) static MODULES: &[Entry] = &[
     module::<replace::Replace>("ansible.builtin.replace", &[]),
     module::<stat::Stat>("ansible.builtin.stat", &[]),
     // Facts, accounts, packages and services.
+    module::<system::setup::Setup>("ansible.builtin.setup", &[]),
+    module::<system::cron::Cron>("ansible.builtin.cron", &[]),
+    module::<system::group::Group>("ansible.builtin.group", &[]),
+    module::<system::user::User>("ansible.builtin.user", &[]),
+    module::<packages::apt::Apt>("ansible.builtin.apt", &[]),
+    dispatcher("ansible.builtin.package", packages::package::parameters, packages::package::plan),
 ];

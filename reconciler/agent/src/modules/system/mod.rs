@@ -1,0 +1,62 @@
+//! The modules for facts, accounts, services and the system's own tables.
+
+pub mod cron;
+pub mod group;
+pub mod setup;
+pub mod user;
+mod user_home;
+
+use std::path::Path;
+
+pub use crate::files::edit::Presence;
+use crate::{Content, Context, FileWrite, Host, Program, Result, fail, files};
+
+impl Presence {
+    pub fn word(self) -> &'static str {
+        if self == Self::Present { "present" } else { "absent" }
+    }
+}
+
+/// A file's text, to be changed and written back; empty if there is no such file.
+pub fn text_to_edit(host: &Host, path: &Path) -> Result<String> {
+    String::from_utf8(host.read(path)?.unwrap_or_default()).cannot("edit", path)
+}
+
+/// Gives a file new text. A symbolic link to it stays one.
+pub fn rewrite(path: &Path, text: String) -> FileWrite {
+    FileWrite::new(files::resolve(path), Content::Bytes(text.into_bytes()))
+}
+
+pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n")
+}
+
+/// Refuses a value that would add lines of its own to a file.
+pub fn one_line(parameter: &str, value: &str) -> Result<()> {
+    if value.contains(['\n', '\r']) {
+        fail!("`{parameter}` must not contain a line break");
+    }
+    Ok(())
+}
+
+/// Builds a command line from optional parameters.
+pub trait Options: Sized {
+    fn flag(self, name: &str, given: bool) -> Self;
+    fn option(self, name: &str, value: Option<impl ToString>) -> Self;
+}
+
+impl Options for Program {
+    fn flag(self, name: &str, given: bool) -> Self {
+        self.args(given.then_some(name))
+    }
+
+    fn option(self, name: &str, value: Option<impl ToString>) -> Self {
+        self.args(value.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]))
+    }
+}
+
+/// The line for `name` in one of the account files, leaving directory services out.
+fn local_entry(host: &Host, file: &str, name: &str) -> Result<Option<String>> {
+    let text = host.read_text(file)?.unwrap_or_default();
+    Ok(text.lines().find(|line| line.split(':').next() == Some(name)).map(str::to_owned))
+}
