@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Key, Map, Marked, Marks, Origin, Template, Unknown};
+use crate::{Map, Marked, Marks, Origin, Template, Unknown};
 
 pub type Text = Arc<str>;
 

@@ -1,0 +1,55 @@
+//! What a templar gets from outside this crate.
+
+use crate::{Map, RenderError, Renderer, Value};
+
+/// The native lookups, and the repository's way to read YAML.
+pub trait Lookups: Send + Sync {
+    /// `name` is as written: short or fully qualified.
+    fn has(&self, name: &str) -> bool;
+
+    /// The list that `query(name, ...)` gives; called only if `has(name)`. Terms and options are
+    /// rendered, and `wantlist` and `errors` are dealt with. The results are read as variables are, so
+    /// they may be marked or hold templates. Other marks go through [`Renderer::mark`].
+    fn lookup(
+        &self,
+        name: &str,
+        terms: &[Value],
+        options: &Map,
+        renderer: &Renderer,
+    ) -> Result<Vec<Value>, RenderError>;
+
+    /// One YAML document, for `from_yaml`. Templates in the result count as plain text.
+    fn parse_yaml(&self, text: &str) -> Result<Value, String>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PluginKind {
+    Filter,
+    Test,
+    Lookup,
+}
+
+impl std::fmt::Display for PluginKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+            Self::Lookup => "lookup",
+        })
+    }
+}
+
+/// Serves the filters, tests and lookups that are not native.
+pub trait Plugins: Send + Sync {
+    fn has(&self, kind: PluginKind, name: &str) -> bool;
+
+    /// Arguments are rendered, and the input of a filter or test comes first. A lookup returns a list.
+    fn call(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        arguments: &[Value],
+        options: &Map,
+        renderer: &Renderer,
+    ) -> Result<Value, RenderError>;
+}

@@ -1,0 +1,130 @@
+//! Calls to filters, tests, methods, functions and macros.
+
+use minijinja::{State, Value, value::Object};
+
+use super::{Run, operations::text};
+use crate::{
+    PluginKind, RenderError, Renderer, Result, Text,
+    args::Args,
+    budget,
+    builtins::{self, Callee},
+    error::failed,
+    methods,
+    py::{Fields, Py},
+};
+
+/// Reads the labels and arguments that the rewriter wrote.
+fn arguments<'a>(given: &[Value], renderer: &'a Renderer) -> Result<Args<'a>> {
+    let mut args = Args::new(Vec::new(), renderer);
+    for (value, label) in given[1..].iter().map(Py::from).zip(text(&given[0]).split(',')) {
+        match label {
+            "" => args.positional.push(value),
+            "*" => args.positional.extend_from_slice(&value.items()?),
+            "**" => {
+                let fields = value.dict()?.fields()?;
+                args.named
+                    .extend(fields.iter().map(|(name, value)| (name.to_string().into(), value.clone())));
+            }
+            name => args.named.push((name.into(), value)),
+        }
+    }
+    Ok(args)
+}
+
+pub fn plugin(kind: PluginKind, given: &[Value]) -> Result<Py> {
+    let callee = given[1].as_usize().map_or_else(|| Callee::Foreign(kind, text(&given[1])), Callee::at);
+    callee.call(&Py::from(&given[0]), &arguments(&given[2..], &Run::current()?.renderer)?)
+}
+
+pub fn method(state: &mut State, given: &[Value]) -> Result<Py> {
+    let (object, name, given) = (Py::from(&given[0]), text(&given[1]), &given[2..]);
+    let run = Run::current()?;
+    match (&object, name, methods::find(&object, name)) {
+        (_, _, Some((name, method))) => {
+            builtins::guarded(name, &object, &arguments(given, &run.renderer)?, method)
+        }
+        (Py::Vm(_), "cycle", _) if let Py::Int(turn) = object.attribute(&"index0".into()) => {
+            let items = arguments(given, &run.renderer)?.positional;
+            let index = usize::try_from(turn).ok().and_then(|turn| turn.checked_rem(items.len()));
+            index.map(|index| items[index].clone()).ok_or_else(|| failed!("`loop.cycle` needs items"))
+        }
+        (Py::Vm(each), "changed", _) if !object.attribute(&"index0".into()).is_undefined() => {
+            let seen = Py::from(arguments(given, &run.renderer)?.positional).identity()?;
+            let changed =
+                each.call_method(state, name, &[seen.into()]).map_err(|error| run.explain(&error))?;
+            Ok(Py::from(&changed))
+        }
+        _ => call(state, &object.attribute(&name.into()), given),
+    }
+}
+
+/// The arguments of a macro.
+#[derive(Debug)]
+struct Passed {
+    positional: Vec<Py>,
+    named: Vec<(Text, Py)>,
+}
+
+impl Object for Passed {}
+
+pub fn call(state: &mut State, callee: &Py, given: &[Value]) -> Result<Py> {
+    let run = Run::current()?;
+    let args = arguments(given, &run.renderer)?;
+    match callee {
+        Py::Failure(_) => Ok(callee.clone()),
+        // `first_found` passes over undefined terms.
+        Py::Function(function) if is_search(function.name, &args) => {
+            (function.run)(&function.receiver, &args)
+        }
+        Py::Function(function) => builtins::guarded(function.name, &function.receiver, &args, function.run),
+        Py::Vm(definition) => budget::nested(|| {
+            let passed = Value::from_object(Passed { positional: args.positional, named: args.named });
+            run.output.begin();
+            definition.call(state, &[passed]).map_err(|error| run.explain(&error))?;
+            Ok(run.output.finish())
+        }),
+        other => Err(failed!("'{}' object is not callable", other.type_name())),
+    }
+}
+
+fn is_search(function: &str, args: &Args) -> bool {
+    let lookup = args.positional.first().and_then(Py::as_str).map(builtins::short_name);
+    matches!(function, "lookup" | "query" | "q") && lookup == Some("first_found")
+}
+
+/// Gives a macro's parameters their values. After the declared ones come those that its body reads
+/// of `varargs`, `kwargs` and `caller`. One more value ends the list, so that it is never empty.
+pub fn bind(given: &[Value]) -> Result<Value> {
+    let passed =
+        given[0].downcast_object_ref::<Passed>().ok_or_else(|| failed!("a macro got no arguments"))?;
+    let (name, names) = (text(&given[1]), text(&given[2]).split_whitespace().collect::<Vec<_>>());
+    let (declared, implicit) = names.split_at(given[3].as_usize().unwrap_or_default());
+    let mut positional = passed.positional.iter().cloned();
+    let mut named: Fields =
+        passed.named.iter().map(|(name, value)| (name.clone().into(), value.clone())).collect();
+    let mut values: Vec<Value> = Vec::new();
+    for parameter in declared {
+        values.push(
+            positional
+                .next()
+                .or_else(|| named.shift_remove(*parameter))
+                .map_or(Value::UNDEFINED, Value::from),
+        );
+    }
+    let mut caller = if implicit.contains(&"caller") { named.shift_remove("caller") } else { None };
+    for parameter in implicit {
+        values.push(Value::from(match *parameter {
+            "varargs" => Py::tuple(positional.by_ref()),
+            "kwargs" => std::mem::take(&mut named).into(),
+            _ => caller.take().unwrap_or_else(|| RenderError::undefined("No caller defined").into()),
+        }));
+    }
+    if positional.next().is_some() {
+        return Err(failed!("the macro `{name}` takes at most {} arguments", declared.len()));
+    }
+    if let Some(extra) = named.keys().next() {
+        return Err(failed!("the macro `{name}` takes no further argument `{extra}`"));
+    }
+    values.push(().into());
+    Ok(Value::from_object(values))
+}
