@@ -1,0 +1,93 @@
+//! The ledger's queryable view in sled: entries by sequence number, and those numbers by host.
+
+use moorline_rollout::{Baseline, Event, Host};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::json;
+use crate::{Entry, Error, Result};
+
+const ENTRY: &[u8] = b"e";
+const BY_HOST: &[u8] = b"h";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Query {
+    pub host: Option<Host>,
+    /// The start of a commit id.
+    pub revision: Option<String>,
+    /// Whether to include what matters only for recovery.
+    pub all: bool,
+    /// Only the newest so many.
+    pub limit: Option<usize>,
+}
+
+pub(crate) struct Index(sled::Tree);
+
+impl Index {
+    pub fn new(tree: sled::Tree) -> Self {
+        Self(tree)
+    }
+
+    /// Makes it hold `entries` and no others. sled can lose records without a word, so all are compared.
+    pub fn mirror(&self, entries: &[Entry]) -> Result<()> {
+        let mut stored = self.0.scan_prefix(ENTRY).values();
+        let agrees = entries
+            .iter()
+            .all(|entry| matches!(stored.next(), Some(Ok(value)) if *value == *view(entry).as_bytes()));
+        if !agrees || stored.next().is_some() {
+            self.0.clear()?;
+            entries.chunks(1000).try_for_each(|entries| self.add(entries))?;
+        }
+        Ok(())
+    }
+
+    pub fn add(&self, entries: &[Entry]) -> Result<()> {
+        let mut batch = sled::Batch::default();
+        for entry in entries {
+            let seq = entry.seq.to_be_bytes();
+            batch.insert([ENTRY, &seq].concat(), view(entry).as_bytes());
+            for host in entry.event.hosts() {
+                batch.insert([&host_prefix(host), &seq[..]].concat(), &seq);
+            }
+        }
+        Ok(self.0.apply_batch(batch)?)
+    }
+
+    /// Oldest first.
+    pub fn find(&self, query: &Query) -> Result<Vec<Entry>> {
+        let prefix = query.host.as_deref().map_or(ENTRY.to_vec(), host_prefix);
+        let mut found = Vec::new();
+        for value in self.0.scan_prefix(prefix).values().rev() {
+            if Some(found.len()) == query.limit {
+                break;
+            }
+            let value = match query.host {
+                Some(_) => self.0.get([ENTRY, &value?].concat())?.unwrap_or_default(),
+                None => value?,
+            };
+            let entry: Entry =
+                serde_json::from_slice(&value).map_err(|error| Error::Index(error.to_string()))?;
+            let named =
+                |name: &String| entry.event.revision().is_some_and(|revision| revision.is_named_by(name));
+            if query.revision.as_ref().is_none_or(named) && (query.all || !entry.event.is_bookkeeping()) {
+                found.push(entry);
+            }
+        }
+        found.reverse();
+        Ok(found)
+    }
+}
+
+fn host_prefix(host: &str) -> Vec<u8> {
+    [BY_HOST, host.as_bytes(), b"\0"].concat()
+}
+
+/// An entry without its fingerprints and sealed results, which are large and tell a reader nothing.
+fn view(entry: &Entry) -> String {
+    let mut entry = entry.clone();
+    if let Event::HostInSync { baseline, .. } | Event::HostApplied { baseline, .. } = &mut entry.event {
+        *baseline =
+            Baseline { desired: Default::default(), probes: Default::default(), ..std::mem::take(baseline) };
+    }
+    json(&entry)
+}

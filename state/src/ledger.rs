@@ -1,0 +1,107 @@
+//! One environment's events, and the fleet that they add up to.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::Timestamp;
+use moorline_rollout::{Event, Fleet};
+use parking_lot::{Mutex, RwLock};
+
+use crate::index::Index;
+use crate::journal::{FORMAT, Journal, Start};
+use crate::{Entry, Error, Key, Query, Result, at};
+
+pub struct Ledger {
+    /// Or else the damage, which lasts until an operator has mended the file.
+    journal: std::result::Result<Mutex<Journal>, String>,
+    fleet: RwLock<Fleet>,
+    index: Index,
+    /// False at first, and after the index missed a write. The next query then checks it.
+    is_indexed: AtomicBool,
+}
+
+impl Ledger {
+    pub(crate) fn open(path: &Path, key: &Key, index: Index) -> Result<Self> {
+        let key = key.digest(b"journal");
+        if !path.try_exists().map_err(at(path))? {
+            Journal::create(path, &Start { format: FORMAT, key, seq: 0, fleet: Fleet::default() }, &[])?;
+        }
+        let (journal, fleet) = match Journal::read(path) {
+            Ok((_, start, _)) if start.key != key => {
+                (Err(format!("{} was written with another `key` file", path.display())), Fleet::default())
+            }
+            Ok((journal, start, entries)) => (Ok(Mutex::new(journal)), replay(start.fleet, &entries)),
+            Err(Error::Damaged(damage)) => (Err(damage), Fleet::default()),
+            Err(error) => return Err(error),
+        };
+        Ok(Self { journal, fleet: RwLock::new(fleet), index, is_indexed: AtomicBool::new(false) })
+    }
+
+    /// An error if the journal is damaged. The fleet is then empty, and nothing can be recorded.
+    pub fn check(&self) -> Result<()> {
+        self.journal().map(drop)
+    }
+
+    pub fn with_fleet<T>(&self, read: impl FnOnce(&Fleet) -> T) -> T {
+        read(&self.fleet.read_recursive())
+    }
+
+    /// The events take effect only once they are on disk.
+    pub fn record(&self, events: Vec<Event>) -> Result<Vec<Entry>> {
+        self.decide(|_| Ok(events))
+    }
+
+    /// Records what `decide` returns, with nothing else recorded in between.
+    pub fn decide<E: From<Error>>(
+        &self,
+        decide: impl FnOnce(&Fleet) -> std::result::Result<Vec<Event>, E>,
+    ) -> std::result::Result<Vec<Entry>, E> {
+        let mut journal = self.journal()?.lock();
+        let (events, at) = (self.with_fleet(decide)?, Timestamp::now());
+        let entries: Vec<_> =
+            (journal.last_seq + 1..).zip(events).map(|(seq, event)| Entry { seq, at, event }).collect();
+        if entries.is_empty() {
+            return Ok(entries);
+        }
+        journal.append(&entries)?;
+        let mut fleet = self.fleet.write();
+        entries.iter().for_each(|entry| fleet.apply(entry.at, &entry.event));
+        drop(fleet);
+        if self.index.add(&entries).is_err() {
+            self.is_indexed.store(false, Ordering::Relaxed);
+        }
+        Ok(entries)
+    }
+
+    pub fn history(&self, query: &Query) -> Result<Vec<Entry>> {
+        let journal = self.journal()?.lock();
+        if !self.is_indexed.load(Ordering::Relaxed) {
+            self.index.mirror(&Journal::read(journal.path())?.2)?;
+            self.is_indexed.store(true, Ordering::Relaxed);
+        }
+        drop(journal);
+        self.index.find(query)
+    }
+
+    /// Drops the entries before `cutoff`, and keeps what they add up to. Returns how many went.
+    pub fn forget_before(&self, cutoff: Timestamp) -> Result<usize> {
+        let mut journal = self.journal()?.lock();
+        let (_, start, entries) = Journal::read(journal.path())?;
+        let (old, kept) = entries.split_at(entries.iter().take_while(|entry| entry.at < cutoff).count());
+        if let Some(last) = old.last() {
+            let start = Start { seq: last.seq, fleet: replay(start.fleet, old), ..start };
+            *journal = Journal::create(journal.path(), &start, kept)?;
+            self.is_indexed.store(self.index.mirror(kept).is_ok(), Ordering::Relaxed);
+        }
+        Ok(old.len())
+    }
+
+    fn journal(&self) -> Result<&Mutex<Journal>> {
+        self.journal.as_ref().map_err(|damage| Error::Damaged(damage.clone()))
+    }
+}
+
+fn replay(mut fleet: Fleet, entries: &[Entry]) -> Fleet {
+    entries.iter().for_each(|entry| fleet.apply(entry.at, &entry.event));
+    fleet
+}
