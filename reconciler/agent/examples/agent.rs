@@ -3,5 +3,5 @@
 use std::io;
 
 fn main() -> io::Result<()> {
-    moorline_protocol::serve(io::stdin(), io::stdout(), moorline_agent::execute)
+    moorline_protocol::serve::<moorline_agent::Watch>(io::stdin(), io::stdout(), moorline_agent::execute)
 }

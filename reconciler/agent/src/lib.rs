@@ -23,6 +23,7 @@ pub mod plan;
 pub mod program;
 mod runner;
 mod sections;
+mod watch;
 
 pub use args::HostPath;
 pub use change::{Change, FileWrite, Operation};
@@ -33,3 +34,4 @@ pub use host::Host;
 pub use plan::{Applied, Module, Plan};
 pub use program::{Output, Program};
 pub use runner::{catalog, execute};
+pub use watch::Watch;

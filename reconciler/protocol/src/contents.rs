@@ -33,8 +33,8 @@ fn not_offered(sha1: &str) -> io::Error {
 }
 
 /// Serves one call: from what rode along with it, or else by asking the controller.
-pub(crate) struct Supply<'a, 'l> {
-    link: &'a mut Link<'l>,
+pub(crate) struct Supply<'a> {
+    link: &'a mut Link,
     inline: &'a mut HashMap<String, Vec<u8>>,
     /// The hash and size of each distinct content, in the order offered.
     files: Vec<(&'a str, u64)>,
@@ -45,12 +45,8 @@ pub(crate) struct Supply<'a, 'l> {
     read_ahead: u64,
 }
 
-impl<'a, 'l> Supply<'a, 'l> {
-    pub fn new(
-        link: &'a mut Link<'l>,
-        inline: &'a mut HashMap<String, Vec<u8>>,
-        offers: &'a [Offer],
-    ) -> Self {
+impl<'a> Supply<'a> {
+    pub fn new(link: &'a mut Link, inline: &'a mut HashMap<String, Vec<u8>>, offers: &'a [Offer]) -> Self {
         let mut seen = HashSet::new();
         let files = offers.iter().filter_map(|offer| match &offer.kind {
             OfferKind::File { sha1, size } if seen.insert(sha1) => Some((sha1.as_str(), *size)),
@@ -90,7 +86,7 @@ impl<'a, 'l> Supply<'a, 'l> {
     }
 }
 
-impl Contents for Supply<'_, '_> {
+impl Contents for Supply<'_> {
     fn open(&mut self, sha1: &str) -> io::Result<Box<dyn Read + '_>> {
         if self.inline.contains_key(sha1) {
             return self.inline.open(sha1);
@@ -109,8 +105,8 @@ impl Contents for Supply<'_, '_> {
 }
 
 /// One content as it arrives.
-struct Stream<'a, 'l> {
-    link: &'a mut Link<'l>,
+struct Stream<'a> {
+    link: &'a mut Link,
     sha1: &'a str,
     left: u64,
     hasher: Sha1,
@@ -119,8 +115,8 @@ struct Stream<'a, 'l> {
     verified: bool,
 }
 
-impl<'a, 'l> Stream<'a, 'l> {
-    fn new(link: &'a mut Link<'l>, sha1: &'a str, size: u64) -> Self {
+impl<'a> Stream<'a> {
+    fn new(link: &'a mut Link, sha1: &'a str, size: u64) -> Self {
         Self {
             link,
             sha1,
@@ -163,7 +159,7 @@ impl<'a, 'l> Stream<'a, 'l> {
     }
 }
 
-impl Read for Stream<'_, '_> {
+impl Read for Stream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !self.verified && self.chunk.position() == self.chunk.get_ref().len() as u64 {
             self.refill()?;
@@ -172,7 +168,7 @@ impl Read for Stream<'_, '_> {
     }
 }
 
-impl Drop for Stream<'_, '_> {
+impl Drop for Stream<'_> {
     /// What the module left unread must not be taken for the next message.
     fn drop(&mut self) {
         while let Ok(Some(_)) = self.next_chunk() {}

@@ -4,7 +4,10 @@
 //!
 //! - Any number of `Inline` and `Call` frames, then `Run`. The agent sends one `Reply` for each
 //!   call, in order. Before a reply it may send `Want`, which gets one stream for each hash.
+//!   A `Watch` and a `Claim` among those frames apply to these calls. A claim is answered first: with
+//!   `Granted`, or else with `Held` or `Abort`, and then no call runs.
 //! - `Download`, which gets one stream.
+//! - `Renew` or `Release`, which get no answer.
 //!
 //! A stream is any number of `Data` frames, then `End` or `Abort`.
 
@@ -43,12 +46,23 @@ pub enum Kind {
     Abort,
     /// At any time: the agent stops the programs that it started, and exits.
     Cancel,
-    /// From the agent, between any two frames. It is no part of an exchange.
+    /// From the agent, between any two frames: the [`Round`](crate::Round) whose watch saw a change.
     Notice,
+    /// A [`Round`](crate::Round) in JSON.
+    Watch,
+    /// A [`Claim`](crate::Claim) in JSON.
+    Claim,
+    Granted,
+    /// A [`Rival`](crate::Rival) in JSON.
+    Held,
+    /// Shows an agent that holds the lock that its controller is still there.
+    Renew,
+    /// Gives up the lock.
+    Release,
 }
 
 impl Kind {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 18] = [
         Self::Ready,
         Self::Inline,
         Self::Call,
@@ -61,15 +75,28 @@ impl Kind {
         Self::Abort,
         Self::Cancel,
         Self::Notice,
+        Self::Watch,
+        Self::Claim,
+        Self::Granted,
+        Self::Held,
+        Self::Renew,
+        Self::Release,
     ];
 
     /// The longest payload that a frame of this kind may have.
     pub const fn limit(self) -> usize {
         match self {
-            Self::Ready | Self::Run | Self::End | Self::Cancel => 0,
+            Self::Ready
+            | Self::Run
+            | Self::End
+            | Self::Cancel
+            | Self::Granted
+            | Self::Renew
+            | Self::Release => 0,
             Self::Call | Self::Reply => MAX_MESSAGE,
             Self::Inline => SHA1_LEN + CHUNK,
-            Self::Want | Self::Download | Self::Data | Self::Abort | Self::Notice => CHUNK,
+            Self::Want | Self::Download | Self::Data | Self::Abort => CHUNK,
+            Self::Notice | Self::Watch | Self::Claim | Self::Held => 4096,
         }
     }
 }

@@ -5,13 +5,17 @@ mod cancel;
 mod contents;
 pub mod frame;
 mod link;
+mod lock;
 mod reply;
 mod serve;
+mod watch;
 
 pub use call::{Call, Mode, ModuleInfo, Offer, OfferKind};
 pub use contents::{Contents, sha1_hex};
+pub use lock::{Claim, Rival};
 pub use reply::{Diff, DiffSide, Effect, Reply, Status};
 pub use serve::serve;
+pub use watch::{Alarm, Round, Watch};
 
 /// Module arguments and return values, under Ansible's names.
 pub type Fields = serde_json::Map<String, serde_json::Value>;

@@ -5,12 +5,16 @@ use std::io::{self, Cursor};
 use std::time::Duration;
 
 use moorline_protocol::frame::{self, CHUNK, Frame, HEADER_LEN, Kind, MAX_INLINE, MAX_MESSAGE, SHA1_LEN};
-use moorline_protocol::{Mode, OfferKind, Reply};
+use moorline_protocol::{Mode, OfferKind, Reply, Rival};
+use serde::Serialize;
 use tokio::fs::File;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::time::timeout;
+use tokio::select;
+use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::lock::Tenure;
 use crate::process::{Farewell, Process, printable};
+use crate::watcher::{Watch, Watches};
 use crate::{Content, Error, Job};
 
 const CANCEL: &[u8] = &[Kind::Cancel as u8, 0, 0, 0, 0];
@@ -23,16 +27,22 @@ const MAX_REPLIES: usize = 2 * MAX_MESSAGE;
 const MAX_VALUES: usize = 4_000_000;
 const MAX_STDERR: usize = 64 << 10;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a host keeps a lock for a silent controller, unless the keepalive options set a time.
+const DEFAULT_LEASE: Duration = Duration::from_secs(60);
+/// A download stops short of filling the controller's disk, which the ledger is on too.
+const DISK_RESERVE: u64 = 256 << 20;
 
 /// After an error it is fit only to be dropped.
 pub(crate) struct Agent {
     process: Process,
     outbox: Vec<u8>,
+    tenure: Option<Tenure>,
+    pub watches: Watches,
 }
 
 impl Agent {
     pub async fn greet(process: Process, patience: Duration) -> Result<Self, Error> {
-        let mut agent = Self { process, outbox: Vec::new() };
+        let mut agent = Self { process, outbox: Vec::new(), tenure: None, watches: Watches::default() };
         let silent = |_| Error::Failed(format!("the agent said nothing in its first {patience:?}"));
         let frame = timeout(patience, agent.receive()).await.map_err(silent)??;
         agent.process.farewell = Farewell::Say(CANCEL);
@@ -45,6 +55,7 @@ impl Agent {
 
     /// Returns when the agent has exited.
     pub async fn retire(mut self) {
+        self.watches.dismiss();
         self.process.write(CANCEL.to_vec()).await;
         let _ = timeout(EXIT_TIMEOUT, self.wait_for_exit()).await;
     }
@@ -53,14 +64,82 @@ impl Agent {
         while self.process.heard.len() < MAX_MESSAGE && self.process.listen().await {}
     }
 
-    pub async fn run(&mut self, jobs: &[Job]) -> Result<Vec<Reply>, Error> {
+    pub fn has_duties(&self) -> bool {
+        self.tenure.is_some() || !self.watches.is_empty()
+    }
+
+    /// Passes on notices, and renews or releases the lock, until the agent is `wanted` for a call.
+    pub async fn mind(&mut self, mut wanted: impl Future + Unpin) -> Result<(), Error> {
+        let interval = self.lease() / 4;
+        let mut renewal = Instant::now() + interval;
+        loop {
+            if let Some(frame) = self.take_frame()? {
+                return Err(malformed(frame.unexpected()));
+            }
+            let upkeep = async {
+                let Some(tenure) = &mut self.tenure else { return std::future::pending().await };
+                select! { () = tenure.end() => {}, () = sleep_until(renewal) => {} }
+            };
+            select! {
+                biased;
+                _ = &mut wanted => return Ok(()),
+                () = upkeep => {
+                    renewal = Instant::now() + interval;
+                    self.send(Kind::Renew, &[]).await?;
+                    self.release_if_ended().await?;
+                    self.flush().await?;
+                }
+                is_open = self.process.listen() => if !is_open { return Err(self.ended()) },
+            }
+        }
+    }
+
+    fn lease(&self) -> Duration {
+        self.process.connection().and_then(|connection| connection.patience()).unwrap_or(DEFAULT_LEASE)
+    }
+
+    async fn release_if_ended(&mut self) -> Result<(), Error> {
+        match self.tenure.take_if(|tenure| tenure.has_ended()) {
+            Some(_) => self.send(Kind::Release, &[]).await,
+            None => Ok(()),
+        }
+    }
+
+    /// With a `tenure`, nothing runs if a rival holds the host.
+    pub async fn run(
+        &mut self,
+        jobs: &[Job],
+        tenure: Option<Tenure>,
+        watch: Option<&Watch>,
+    ) -> Result<Result<Vec<Reply>, Rival>, Error> {
+        self.release_if_ended().await?;
+        if let Some(tenure) = &tenure {
+            self.send_json(Kind::Claim, &tenure.claim(self.lease())).await?;
+        }
+        if let Some(watch) = watch {
+            self.watches.add(watch);
+            self.send_json(Kind::Watch, &watch.round).await?;
+        }
         self.queue_small_contents(jobs).await?;
         for job in jobs {
-            let json = serde_json::to_vec(&job.call).map_err(|error| Error::Failed(error.to_string()))?;
-            self.send(Kind::Call, &json).await?;
+            self.send_json(Kind::Call, &job.call).await?;
         }
         self.send(Kind::Run, &[]).await?;
+        if tenure.is_some() {
+            let frame = self.receive().await?;
+            match frame.kind {
+                Kind::Granted => self.tenure = tenure,
+                Kind::Held => return serde_json::from_slice(&frame.payload).map(Err).map_err(malformed),
+                Kind::Abort => {
+                    return Err(Error::Failed(format!("can't lock the host: {}", printable(&frame.payload))));
+                }
+                _ => return Err(malformed(frame.unexpected())),
+            }
+        }
+        self.collect_replies(jobs).await.map(Ok)
+    }
 
+    async fn collect_replies(&mut self, jobs: &[Job]) -> Result<Vec<Reply>, Error> {
         let mut replies = Vec::with_capacity(jobs.len());
         let (mut bytes, mut values) = (0, 0);
         while let Some(job) = jobs.get(replies.len()) {
@@ -91,8 +170,14 @@ impl Agent {
     pub async fn download(&mut self, remote: &str, local: &mut File) -> Result<(), Error> {
         let unwritable = |error| Error::Failed(format!("can't save {remote} on the controller: {error}"));
         self.send(Kind::Download, remote.as_bytes()).await?;
+        let mut unchecked = 0;
         loop {
             let frame = self.receive().await?;
+            unchecked += frame.payload.len() as u64;
+            if unchecked > DISK_RESERVE / 4 {
+                unchecked = 0;
+                keep_reserve(local).map_err(unwritable)?;
+            }
             match frame.kind {
                 Kind::Data => local.write_all(&frame.payload).await.map_err(unwritable)?,
                 Kind::End => return local.flush().await.map_err(unwritable),
@@ -146,6 +231,11 @@ impl Agent {
         self.send(Kind::Abort, format!("can't read the file on the controller: {error}").as_bytes()).await
     }
 
+    async fn send_json(&mut self, kind: Kind, message: &impl Serialize) -> Result<(), Error> {
+        let json = serde_json::to_vec(message).map_err(|error| Error::Failed(error.to_string()))?;
+        self.send(kind, &json).await
+    }
+
     async fn send(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Error> {
         frame::write(&mut self.outbox, kind, payload)
             .map_err(|error| Error::Failed(format!("the task is too large to send: {error}")))?;
@@ -170,15 +260,26 @@ impl Agent {
     async fn receive(&mut self) -> Result<Frame, Error> {
         self.flush().await?;
         loop {
-            match take_frame(&mut self.process.heard.stdout).map_err(malformed)? {
-                Some(Frame { kind: Kind::Notice, .. }) => continue,
-                Some(frame) => return Ok(frame),
-                None => {}
+            if let Some(frame) = self.take_frame()? {
+                return Ok(frame);
             }
-            let stderr = &mut self.process.heard.stderr;
-            stderr.drain(..stderr.len().saturating_sub(MAX_STDERR));
             if !self.process.listen().await {
                 return Err(self.ended());
+            }
+        }
+    }
+
+    /// The next frame that has arrived, apart from notices.
+    fn take_frame(&mut self) -> Result<Option<Frame>, Error> {
+        let stderr = &mut self.process.heard.stderr;
+        stderr.drain(..stderr.len().saturating_sub(MAX_STDERR));
+        loop {
+            match take_frame(&mut self.process.heard.stdout).map_err(malformed)? {
+                Some(notice @ Frame { kind: Kind::Notice, .. }) => {
+                    let round = serde_json::from_slice(&notice.payload).map_err(malformed)?;
+                    self.watches.notice(round).ok_or_else(|| malformed(notice.unexpected()))?;
+                }
+                other => return Ok(other),
             }
         }
     }
@@ -194,6 +295,15 @@ impl Agent {
 
 fn malformed(reason: impl std::fmt::Display) -> Error {
     Error::Failed(format!("the host sent a malformed reply: {}", printable(reason.to_string().as_bytes())))
+}
+
+fn keep_reserve(file: &File) -> io::Result<()> {
+    let disk = rustix::fs::fstatvfs(file)?;
+    // Some file systems state no size.
+    if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < DISK_RESERVE {
+        return Err(io::Error::other(format!("its disk has less than {} MiB left", DISK_RESERVE >> 20)));
+    }
+    Ok(())
 }
 
 /// A small file is read on the spot, which costs less than a trip to another thread.

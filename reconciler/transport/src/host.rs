@@ -5,14 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use moorline_protocol::{Reply, Rival};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::exchange::Agent;
+use crate::idle::Idle;
+use crate::lock::RunLock;
 use crate::machine::Machine;
 use crate::one_at_a_time::OneAtATime;
-use crate::{Become, Error, start};
+use crate::watcher::Watch;
+use crate::{Become, Error, Job, start};
 
 /// How long a call waits for a busy agent before it gets one of its own.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -20,6 +24,8 @@ const PATIENCE: Duration = Duration::from_millis(100);
 const MAX_BUSY: usize = 64;
 /// Agents kept for one user after a burst of calls.
 const MAX_IDLE: usize = 4;
+/// What a host gets on top of the time limits of its calls.
+const GRACE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Host {
     pub machine: Machine,
@@ -30,7 +36,7 @@ pub(crate) struct Host {
 /// The agents that run as one user. There is one, unless calls overlap.
 #[derive(Default)]
 struct Crew {
-    idle: Mutex<Vec<Agent>>,
+    idle: Mutex<Vec<Idle>>,
     /// Each lease holds a clone.
     busy: Arc<()>,
     returned: Notify,
@@ -48,8 +54,8 @@ pub(crate) struct Lease<'a> {
 impl Lease<'_> {
     pub fn give_back(self) {
         let mut idle = self.crew.idle.lock();
-        if idle.len() < MAX_IDLE {
-            idle.push(self.agent);
+        if idle.len() < MAX_IDLE || self.agent.has_duties() {
+            idle.push(Idle::new(self.agent));
         }
         self.crew.returned.notify_one();
     }
@@ -62,6 +68,23 @@ impl Host {
 
     pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
         self.slots.acquire().await.ok()
+    }
+
+    /// One exchange with an agent.
+    pub async fn run(
+        &self,
+        become_as: Option<&Become>,
+        jobs: &[Job],
+        lock: Option<&RunLock>,
+        watch: Option<&Watch>,
+    ) -> Result<Result<Vec<Reply>, Rival>, Error> {
+        let mut lease = self.lease(become_as).await?;
+        let limit = time_limit(jobs);
+        let stuck = |_| Error::Failed(format!("the task is stuck on the host: no result in {limit:?}"));
+        let exchange = lease.agent.run(jobs, lock.map(RunLock::tenure), watch);
+        let outcome = timeout(limit, exchange).await.map_err(stuck)??;
+        lease.give_back();
+        Ok(outcome)
     }
 
     pub async fn lease(&self, become_as: Option<&Become>) -> Result<Lease<'_>, Error> {
@@ -96,20 +119,34 @@ impl Host {
                 agents.append(&mut crew.idle.lock());
             }
         }
-        join_all(agents.into_iter().map(Agent::retire)).await;
+        let agents = join_all(agents.into_iter().map(Idle::recall)).await;
+        join_all(agents.into_iter().flatten().map(Agent::retire)).await;
     }
 
     pub async fn close(self) {
-        drop(self.crews);
+        for crew in self.crews.into_inner().into_values() {
+            let idle = std::mem::take(&mut *crew.idle.lock());
+            for mut agent in join_all(idle.into_iter().map(Idle::recall)).await.into_iter().flatten() {
+                agent.watches.dismiss();
+            }
+        }
         self.machine.close().await;
     }
+}
+
+/// The agent keeps to the calls' limits itself, unless it hangs in the kernel, as on a dead NFS mount.
+fn time_limit(jobs: &[Job]) -> Duration {
+    let limits = jobs.iter().map(|job| job.call.time_limit.map_or(Duration::MAX, Duration::from_secs));
+    limits.fold(GRACE, Duration::saturating_add)
 }
 
 impl Crew {
     async fn take_idle(&self) -> Option<Agent> {
         loop {
-            let mut agent = self.idle.lock().pop()?;
-            if agent.is_alive().await {
+            let idle = self.idle.lock().pop()?;
+            if let Some(mut agent) = idle.recall().await
+                && agent.is_alive().await
+            {
                 return Some(agent);
             }
         }

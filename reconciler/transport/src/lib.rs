@@ -4,13 +4,16 @@
 //! keeps those that are agents for the next call.
 
 mod agents;
+mod backoff;
 mod elevate;
 mod endpoint;
 mod exchange;
 mod file_cache;
 mod host;
+mod idle;
 mod known_hosts;
 mod local;
+mod lock;
 mod machine;
 mod one_at_a_time;
 mod pattern;
@@ -19,9 +22,12 @@ mod process;
 mod raw;
 mod ssh;
 mod start;
+mod watcher;
 
 pub use agents::{AgentBinary, Agents};
 pub use endpoint::{Become, Content, Endpoint, Error, Job, Password, Route, SshTarget};
 pub use known_hosts::{HostKeyPolicy, NewHosts};
+pub use lock::{Held, LockOptions};
 pub use pool::{Pool, PoolOptions};
 pub use raw::{RawCommand, RawOutput};
+pub use watcher::Watcher;

@@ -32,7 +32,7 @@ fn spawn(command: &mut Command) -> io::Result<Process> {
     let mut child = command.process_group(0).spawn()?;
     let input = Input(child.stdin.take());
     let output = Output { stdout: child.stdout.take(), stderr: child.stderr.take(), child, reaped: false };
-    Ok(Process::new(Pipes::Local(input, output)))
+    Ok(Process::new(Pipes::Local(input, Box::new(output))))
 }
 
 /// A program that exists only in memory, and that nobody can alter.
@@ -131,6 +131,10 @@ fn look_up_user_name() -> String {
     let own = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid));
     let listed = own.and_then(|line| line.split(':').next()).map(str::to_owned);
     listed.or_else(|| std::env::var("USER").ok()).unwrap_or(uid)
+}
+
+pub(crate) fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 pub(crate) fn expand_home(path: &str) -> PathBuf {

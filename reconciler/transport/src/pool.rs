@@ -5,12 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use moorline_protocol::{Mode, Reply};
+use moorline_protocol::{Mode, Reply, Rival};
 use parking_lot::Mutex;
 
 use crate::host::Host;
+use crate::lock::RunLock;
 use crate::machine::{Machine, Shared};
-use crate::{Agents, Become, Endpoint, Error, Job, RawCommand, RawOutput, Route, raw};
+use crate::watcher::Watch;
+use crate::{
+    Agents, Become, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Route, Watcher, raw,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PoolOptions {
@@ -26,12 +30,43 @@ pub struct PoolOptions {
 /// Dropping a future stops the work that it started, and leaves the pool usable.
 pub struct Pool {
     shared: Arc<Shared>,
-    hosts: Mutex<HashMap<String, HashMap<Route, Arc<Host>>>>,
+    hosts: Arc<Mutex<Hosts>>,
+    lock: Option<Arc<RunLock>>,
+    /// By host.
+    watches: Arc<HashMap<String, Watch>>,
 }
+
+type Hosts = HashMap<String, HashMap<Route, Arc<Host>>>;
 
 impl Pool {
     pub fn new(options: PoolOptions) -> Arc<Self> {
-        Arc::new(Self { shared: Arc::new(Shared::new(options)), hosts: Mutex::default() })
+        let shared = Arc::new(Shared::new(options));
+        Arc::new(Self { shared, hosts: Arc::default(), lock: None, watches: Arc::default() })
+    }
+
+    /// A view of the same connections, for one real run. A host is locked by its first call in apply
+    /// mode, until the view is dropped or the connection ends. Many runs may have work for the
+    /// controller itself, so a local host is locked only by a call with `become`.
+    pub fn locking(&self, options: LockOptions) -> Arc<Self> {
+        Arc::new(Self { lock: Some(Arc::new(RunLock::new(options))), ..self.view() })
+    }
+
+    /// The hosts whose locks this view is waiting for.
+    pub fn waiting_for(&self) -> Vec<Held> {
+        self.lock.as_deref().map(RunLock::waiting_for).unwrap_or_default()
+    }
+
+    /// A view of the same connections, for a full look at `hosts`. What they have reported so far is
+    /// forgotten, and from now on they watch what the view's calls name, also after it is dropped.
+    pub fn watching(&self, watcher: &Watcher, hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Arc<Self> {
+        let watches =
+            hosts.into_iter().map(|host| (host.as_ref().to_owned(), watcher.restart(host.as_ref())));
+        Arc::new(Self { watches: Arc::new(watches.collect()), ..self.view() })
+    }
+
+    fn view(&self) -> Self {
+        let Self { shared, hosts, lock, watches } = self;
+        Self { shared: shared.clone(), hosts: hosts.clone(), lock: lock.clone(), watches: watches.clone() }
     }
 
     /// Runs every job, in order, even after one fails. There is one reply for each.
@@ -42,12 +77,23 @@ impl Pool {
         jobs: Vec<Job>,
     ) -> Result<Vec<Reply>, Error> {
         let host = self.host(at);
-        if jobs.iter().any(|job| job.call.mode == Mode::Apply) {
+        let applies = jobs.iter().any(|job| job.call.mode == Mode::Apply);
+        let needs_lock = applies && (become_as.is_some() || !host.machine.is_local());
+        let lock = self.lock.as_deref().filter(|_| needs_lock);
+        let watch = self.watches.get(&at.name);
+        if applies {
             host.retire_other_users(become_as).await;
         }
-        let mut lease = host.lease(become_as).await?;
-        let mut replies = lease.agent.run(&jobs).await?;
-        lease.give_back();
+        let mut replies = loop {
+            match host.run(become_as, &jobs, lock, watch).await? {
+                Ok(replies) => break replies,
+                Err(rival) => {
+                    if let Some(lock) = lock {
+                        Box::pin(wait(&host, at, become_as, lock, rival)).await?;
+                    }
+                }
+            }
+        };
         if let Some(first) = replies.first_mut() {
             first.warnings.extend(host.machine.take_warnings());
         }
@@ -102,6 +148,24 @@ impl Pool {
         let host = Arc::new(Host::new(Machine::new(&at.route, self.shared.clone())));
         hosts.entry(at.name.clone()).or_default().insert(at.route.clone(), host.clone());
         host
+    }
+}
+
+/// Returns once the host is ours.
+async fn wait(
+    host: &Host,
+    at: &Endpoint,
+    become_as: Option<&Become>,
+    lock: &RunLock,
+    mut rival: Rival,
+) -> Result<(), Error> {
+    let mut wait = lock.wait_for(&at.name);
+    loop {
+        wait.after(&rival).await?;
+        match host.run(become_as, &[], Some(lock), None).await? {
+            Ok(_) => return Ok(()),
+            Err(next) => rival = next,
+        }
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) enum Farewell {
 }
 
 pub(crate) enum Pipes {
-    Local(local::Input, local::Output),
+    Local(local::Input, Box<local::Output>),
     Ssh(ssh::Input, ssh::Output),
 }
 
@@ -128,7 +128,7 @@ impl Process {
         !self.heard.closed && self.heard.exit_code.is_none()
     }
 
-    fn connection(&self) -> Option<Arc<Connection>> {
+    pub fn connection(&self) -> Option<Arc<Connection>> {
         match &self.pipes {
             Pipes::Local(..) => None,
             Pipes::Ssh(input, _) => Some(input.connection.clone()),

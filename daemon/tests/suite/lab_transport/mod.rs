@@ -3,6 +3,8 @@
 #[path = "../../../src/agents.rs"]
 mod agents;
 mod basics;
+mod lock;
+mod watches;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,10 +15,13 @@ use moorline_transport::{Become, Endpoint, Error, Job, Password, Pool, PoolOptio
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::support::{Lab, assert_contains, succeed};
+use crate::support::{Lab, assert_contains, succeed, wait_until};
 
 const HOST: &str = "h001";
 const ADDRESS: &str = "10.77.0.2";
+const SECOND_ADDRESS: &str = "10.77.0.3";
+/// Gives up on a silent host, and it on us, after three seconds.
+const IMPATIENT: &str = "-o ServerAliveInterval=1 -o ServerAliveCountMax=2";
 
 /// A fleet, and a controller on its network.
 struct Rig {
@@ -27,7 +32,10 @@ struct Rig {
 
 impl Rig {
     fn up(hosts: usize) -> Self {
-        let lab = Lab::up(hosts, &["--no-python"]);
+        Self::on(Lab::up(hosts, &["--no-python"]))
+    }
+
+    fn on(lab: Lab) -> Self {
         lab.join_network();
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
@@ -70,6 +78,31 @@ impl Rig {
     #[track_caller]
     fn on_host(&self, script: &str) -> String {
         self.lab.on(HOST, script).trim().to_owned()
+    }
+
+    #[track_caller]
+    fn wait_on_host(&self, condition: &str) {
+        wait_until(condition, || self.on_host(&format!("if {condition}; then echo yes; fi")) == "yes");
+    }
+
+    /// Starts one more SSH server on the first host.
+    fn sshd(&self, port: u16, options: &str) {
+        self.on_host(&format!("/usr/sbin/sshd -p {port} -o PidFile=/run/sshd-{port}.pid {options}"));
+        self.wait_on_host(&format!("ss -Htln sport {port} | grep -q ."));
+    }
+
+    /// Drops all packets between the controller and the hosts, with no word to either.
+    fn partition(&self) {
+        self.here(
+            "nft add table ip fault
+            for way in input output; do
+                nft add chain ip fault $way \"{ type filter hook $way priority 0; policy drop; }\"
+            done",
+        );
+    }
+
+    fn mend(&self) {
+        self.here("nft delete table ip fault");
     }
 
     /// Runs a script in the fleet's folder.

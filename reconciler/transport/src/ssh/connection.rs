@@ -101,6 +101,14 @@ impl Connection {
         Some(Error::Unreachable(format!("the connection to {} was lost: {reason}", self.settings.server)))
     }
 
+    /// How long a silent server is waited for, if there is a limit.
+    pub fn patience(&self) -> Option<Duration> {
+        self.settings
+            .keepalive
+            .filter(|&(_, count)| count > 0)
+            .map(|(interval, count)| interval * (count + 1))
+    }
+
     /// Costs a round trip only if the server has been silent for a while.
     pub async fn still_answers(&self) -> bool {
         let (wire, patience) = (&self.wire.0, self.settings.timeout);

@@ -1,7 +1,6 @@
 //! Reaches a server, directly or through something else, and tries again where that may help.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
@@ -17,8 +16,8 @@ use super::config::{Family, Server, Settings, Via};
 use super::connection::{Carrier, Connection, Refusal};
 use super::proxy_command::ProxyCommand;
 use super::wire::Stream;
-use crate::Error;
 use crate::one_at_a_time::OneAtATime;
+use crate::{Error, backoff};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -60,10 +59,7 @@ impl Dialer {
                         return Err(Error::Unreachable(reason));
                     }
                 }
-                // Those who were turned away together must not come back together.
-                let jitter = RandomState::new().hash_one(()) % 1000;
-                sleep(pause.mul_f64(0.5 + jitter as f64 / 1000.0)).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                backoff::sleep(&mut pause, LONGEST_PAUSE).await;
             }
         })
     }

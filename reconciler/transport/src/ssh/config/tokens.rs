@@ -38,15 +38,14 @@ impl Tokens {
                 expanded.push(char);
                 continue;
             }
-            let own_name = || rustix::system::uname().nodename().to_string_lossy().into_owned();
             expanded += &match chars.next() {
                 Some('%') => "%".to_owned(),
                 Some('d') => expand_home("~").to_string_lossy().into_owned(),
                 Some('h') => plain(&self.host)?,
                 Some('i') => rustix::process::getuid().as_raw().to_string(),
                 Some('k') => plain(self.key_alias.as_ref().unwrap_or(&self.alias))?,
-                Some('L') => own_name().split('.').take(1).collect(),
-                Some('l') => own_name(),
+                Some('L') => local::machine_name().split('.').take(1).collect(),
+                Some('l') => local::machine_name(),
                 Some('n') => plain(&self.alias)?,
                 Some('p') => self.port.to_string(),
                 Some('r') => plain(&self.user)?,
