@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use moorline_template::Origin;
 
 use crate::{Diagnostic, Result};
@@ -74,6 +74,13 @@ impl Ini {
             key_indent = Some(indent);
         }
         Ok(ini)
+    }
+
+    /// A section's keys, with those that it inherits. `None` if there is no such section.
+    pub fn keys(&self, section: &str) -> Option<Vec<&str>> {
+        let inherited = self.0.get(DEFAULT_SECTION).into_iter().flat_map(IndexMap::keys);
+        let keys: IndexSet<_> = inherited.chain(self.0.get(section)?.keys()).map(String::as_str).collect();
+        Some(keys.into_iter().collect())
     }
 
     pub fn get(&self, section: &str, key: &str) -> Option<&Entry> {

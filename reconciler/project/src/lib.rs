@@ -5,21 +5,29 @@ mod config;
 mod diagnostic;
 mod files;
 mod glob;
+pub mod http;
 mod ini;
 mod inventory;
+mod lookups;
 mod program;
 pub mod search;
 mod vars;
 pub mod vault;
 pub mod yaml;
 
-pub use config::{Config, FactCacheConfig, Gathering, HashBehaviour, InventoryConfig, Severity};
+pub use config::{
+    Config, FactCacheConfig, GalaxyServer, Gathering, HashBehaviour, InventoryConfig, Severity,
+};
 pub use diagnostic::{Diagnostic, Result};
 pub use files::{FileContent, Files};
 pub use inventory::{Inventory, Selection};
+pub use lookups::{KeptFiles, LookupPolicy, NativeLookups};
 pub use vars::{extra_vars, merge_vars};
 pub use vault::Vault;
 pub use yaml::{Node, NodeKind};
+
+/// The release of ansible-core whose behaviour is followed.
+pub const ANSIBLE_VERSION: &str = "2.21.6";
 
 /// The name of a plugin, less the collection if that is Ansible's own.
 fn short_name(name: &str) -> &str {

@@ -1,5 +1,6 @@
 //! ansible.cfg and the `ANSIBLE_*` environment variables.
 
+mod galaxy;
 mod resolve;
 mod settings;
 
@@ -10,6 +11,7 @@ use std::{
     sync::Arc,
 };
 
+pub use galaxy::GalaxyServer;
 use moorline_template::Value;
 use resolve::Settings;
 pub(crate) use settings::VARS_EXTENSIONS;

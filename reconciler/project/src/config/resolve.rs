@@ -5,6 +5,7 @@ use std::{
     fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use moorline_template::{Origin, Value};
@@ -19,8 +20,12 @@ use crate::{
 
 pub type Environment = BTreeMap<String, String>;
 
-#[derive(Clone, Default)]
-pub struct Settings(BTreeMap<&'static str, Value>);
+#[derive(Clone)]
+pub struct Settings {
+    values: BTreeMap<&'static str, Value>,
+    /// For the sections whose names the user picks.
+    pub file: Arc<Ini>,
+}
 
 /// The first configuration file that exists, with a warning if one was passed over.
 pub fn find_file(base_dir: &Path, env: &Environment) -> (Option<PathBuf>, Option<Diagnostic>) {
@@ -74,9 +79,9 @@ struct Written<'a> {
 
 impl Settings {
     pub fn resolve(file: Option<&Path>, base_dir: &Path, env: &Environment) -> Result<Self> {
-        let ini = file.map(read_ini).transpose()?.unwrap_or_default();
+        let ini = Arc::new(file.map(read_ini).transpose()?.unwrap_or_default());
         let file_dir = file.and_then(Path::parent).unwrap_or(base_dir);
-        let mut settings = Self::default();
+        let mut settings = Self { values: BTreeMap::new(), file: ini.clone() };
         for setting in SETTINGS {
             let written = from_env(setting, env, base_dir).or_else(|| from_file(setting, &ini, file_dir));
             let mut written = written.unwrap_or_else(|| {
@@ -87,22 +92,22 @@ impl Settings {
             written.text = written.text.replace("{{CWD}}", &base_dir.to_string_lossy());
             let value = convert(setting.kind, &written, env)
                 .map_err(|error| Diagnostic { origin: written.origin.cloned(), ..error })?;
-            settings.0.insert(setting.name, value);
+            settings.values.insert(setting.name, value);
         }
         Ok(settings)
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name)
+        self.values.get(name)
     }
 
     pub fn flag(&self, name: &str) -> bool {
-        matches!(self.0[name], Value::Bool(true))
+        matches!(self.values[name], Value::Bool(true))
     }
 
     /// `None` if it is not set, or too large.
     pub fn number<T: TryFrom<i64>>(&self, name: &str) -> Option<T> {
-        let Value::Int(number) = self.0[name] else { return None };
+        let Value::Int(number) = self.values[name] else { return None };
         number.try_into().ok()
     }
 
@@ -111,11 +116,17 @@ impl Settings {
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.0[name].as_str().map(PathBuf::from)
+        self.values[name].as_str().map(PathBuf::from)
     }
 
     pub fn list<T: for<'a> From<&'a str>>(&self, name: &str) -> Vec<T> {
-        self.0[name].as_list().unwrap_or_default().iter().filter_map(Value::as_str).map(T::from).collect()
+        self.values[name]
+            .as_list()
+            .unwrap_or_default()
+            .iter()
+            .filter_map(Value::as_str)
+            .map(T::from)
+            .collect()
     }
 }
 

@@ -124,6 +124,12 @@ pub const SETTINGS: &[Setting] = &[
     setting("HOST_PATTERN_MISMATCH", "inventory.host_pattern_mismatch", "HOST_PATTERN_MISMATCH", OneOf(&["warning", "error", "ignore"]), "warning"),
     setting("TRANSFORM_INVALID_GROUP_CHARS", "force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS", Text, "never"),
 
+    setting("GALAXY_SERVER", "galaxy.server", "GALAXY_SERVER", Text, "https://galaxy.ansible.com"),
+    setting("GALAXY_SERVER_LIST", "galaxy.server_list", "GALAXY_SERVER_LIST", List, ""),
+    setting("GALAXY_SERVER_TIMEOUT", "galaxy.server_timeout", "GALAXY_SERVER_TIMEOUT", Number, "60"),
+    setting("GALAXY_IGNORE_CERTS", "galaxy.ignore_certs", "GALAXY_IGNORE", Flag, "false"),
+    setting("COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "collections_on_ansible_version_mismatch", "COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", OneOf(&["error", "warning", "ignore"]), "warning"),
+
     setting("VARIABLE_PRECEDENCE", "precedence", "PRECEDENCE", Only(&[PRECEDENCE]), PRECEDENCE),
     setting("VARIABLE_PLUGINS_ENABLED", "vars_plugins_enabled", "VARS_ENABLED", Only(&["host_group_vars"]), "host_group_vars"),
     setting("PLAYBOOK_VARS_ROOT", "playbook_vars_root", "PLAYBOOK_VARS_ROOT", Only(&["top"]), "top"),

@@ -1,11 +1,13 @@
 //! Hosts, groups and their variables.
 
 mod address;
+mod constructed;
 mod ini;
 mod literal;
 mod pattern;
 mod script;
 mod source;
+mod toml;
 mod tree;
 mod vars;
 
@@ -88,6 +90,19 @@ impl Inventory {
         }
     }
 
+    /// The inventory that a value of the variable `groups` describes, for matching patterns.
+    pub(crate) fn from_groups(groups: &Map, config: &Config) -> Result<Self> {
+        let mut inventory = Self::empty(config);
+        for (name, hosts) in groups {
+            let group = inventory.group(&name.to_string())?;
+            for name in hosts.as_list().unwrap_or_default() {
+                let host = inventory.host(&name.to_string(), None)?;
+                inventory.join(host, group);
+            }
+        }
+        Ok(inventory)
+    }
+
     /// `ansible_inventory_sources`: absolute paths and host lists.
     pub fn sources(&self) -> &[String] {
         &self.sources
@@ -164,7 +179,7 @@ impl Inventory {
         let mut vars = vars.clone();
         vars.extend(port.map(|port| ("ansible_ssh_port".into(), i64::from(port).into())));
         self.set_host_vars(host, &Arc::new(vars));
-        let mut changed = is_new || !vars::are_same(&before, &self.hosts[host.0].vars);
+        let mut changed = is_new || before != self.hosts[host.0].vars;
         for name in groups {
             let group = self.group(name.as_ref())?;
             changed |= self.join(host, group);

@@ -10,7 +10,7 @@ use std::{
 use moorline_pyregex::Regex;
 use moorline_template::{Map, Marks, Origin, Value};
 
-use super::{GroupId, Inventory, UNGROUPED, address, ini, script, tree};
+use super::{GroupId, Inventory, UNGROUPED, address, constructed, ini, script, toml, tree};
 use crate::{
     Config, Diagnostic, Files, Node, Result,
     files::{check_folder_depth, names_in},
@@ -132,12 +132,16 @@ impl Inventory {
         let (text, is_secret) = (content.text(path)?, content.was_encrypted);
         let extension = path.extension().map(|end| format!(".{}", end.to_string_lossy()));
         let is_named_yaml = extension.as_ref().is_some_and(|end| self.config.vars_extensions.contains(end));
+        let is_toml = extension.as_deref() == Some(".toml");
+        if is_toml && self.is_enabled("toml") {
+            return tree::Reader { inventory: self, files, is_secret }.read(&toml::parse(text, path)?);
+        }
         let mut yaml_error = None;
         if is_named_yaml || extension.is_none() {
             match files.parse_text(text, path) {
                 Ok(root) if root.is_null() => return Ok(()),
                 Ok(root) if root.get("plugin").is_some_and(|name| name.text().is_some()) => {
-                    return self.read_plugin(&root);
+                    return self.read_plugin(&root, files);
                 }
                 Ok(root) if tree::is_tree(&root) && self.is_enabled("yaml") => {
                     return tree::Reader { inventory: self, files, is_secret }.read(&root);
@@ -149,7 +153,7 @@ impl Inventory {
         if let Some(error) = yaml_error.clone().filter(|_| looks_like_yaml(text)) {
             return Err(error);
         }
-        if !self.is_enabled("ini") || extension.as_deref() == Some(".toml") {
+        if !self.is_enabled("ini") || is_toml {
             return Err(Diagnostic::new(format!("{} is in no format that is enabled", path.display()))
                 .hint("see `enable_plugins` in the [inventory] section of ansible.cfg"));
         }
@@ -161,8 +165,11 @@ impl Inventory {
         })
     }
 
-    fn read_plugin(&mut self, root: &Node) -> Result<()> {
+    fn read_plugin(&mut self, root: &Node, files: &Files) -> Result<()> {
         let name = root.get("plugin").unwrap_or(root);
+        if name.text().map(crate::short_name) == Some("constructed") {
+            return constructed::read(self, root, files);
+        }
         Err(Diagnostic::at(
             &name.origin,
             format!("the inventory plugin `{}` is not supported", name.text().unwrap_or_default()),

@@ -18,6 +18,16 @@ impl Inventory {
     /// the playbook. The lowest precedence comes first, and no layer is empty. With `hash_behaviour = merge`,
     /// it is for the caller to merge them. A name that is not in the inventory gets the variables of `all`.
     pub fn host_vars(&self, host: &str, playbook_dir: &Path, files: &Files) -> Result<Vec<Arc<Map>>> {
+        self.layers(host, Some(playbook_dir), Some(files))
+    }
+
+    /// Without `files`, only what the sources themselves say.
+    pub(super) fn layers(
+        &self,
+        host: &str,
+        playbook_dir: Option<&Path>,
+        files: Option<&Files>,
+    ) -> Result<Vec<Arc<Map>>> {
         let mut groups: Vec<_> = self.ancestors(host).collect();
         groups.sort_unstable_by_key(|&id| {
             (self.groups[id.0].depth, self.groups[id.0].priority, self.group_name(id))
@@ -25,9 +35,13 @@ impl Inventory {
         let mut layers: Vec<_> =
             [ALL].iter().chain(&groups).map(|id| self.groups[id.0].vars.clone()).collect();
         let names: Vec<&str> = groups.iter().map(|&id| &**self.group_name(id)).collect();
-        layers.extend(self.vars_files("group_vars", &["all"], Some(playbook_dir), files)?);
-        layers.extend(self.vars_files("group_vars", &names, Some(playbook_dir), files)?);
-        layers.extend(self.own_host_vars(host, Some(playbook_dir), files)?);
+        if let Some(files) = files {
+            layers.extend(self.vars_files("group_vars", &["all"], playbook_dir, files)?);
+            layers.extend(self.vars_files("group_vars", &names, playbook_dir, files)?);
+            layers.extend(self.own_host_vars(host, playbook_dir, files)?);
+        } else {
+            layers.extend(self.listed_vars(host));
+        }
         layers.retain(|layer| !layer.is_empty());
         Ok(layers)
     }
@@ -39,13 +53,17 @@ impl Inventory {
         playbook_dir: Option<&Path>,
         files: &Files,
     ) -> Result<Vec<Arc<Map>>> {
-        let mut layers = match self.hosts.get(host) {
+        let mut layers = self.listed_vars(host);
+        layers.extend(self.vars_files("host_vars", &[host], playbook_dir, files)?);
+        Ok(layers)
+    }
+
+    fn listed_vars(&self, host: &str) -> Vec<Arc<Map>> {
+        match self.hosts.get(host) {
             _ if self.is_implicit_localhost(host) => vec![IMPLICIT_LOCALHOST.clone()],
             Some(host) => vec![host.source.clone(), host.vars.clone()],
             None => Vec::new(),
-        };
-        layers.extend(self.vars_files("host_vars", &[host], playbook_dir, files)?);
-        Ok(layers)
+        }
     }
 
     /// The variables that one group sets, with its priority if it has one.
@@ -89,8 +107,4 @@ pub fn whole_number(value: &Value) -> Option<i64> {
         Value::Int(number) => Some(*number),
         _ => value.as_str()?.trim().parse().ok(),
     }
-}
-
-pub fn are_same(one: &Map, other: &Map) -> bool {
-    format!("{one:?}") == format!("{other:?}")
 }

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use moorline_template::{Map, Value};
+use moorline_template::{FileOptions, Key, Map, Syntax, Value};
 
-use super::{Call, Found, Options, Outcome, failed, from_diagnostic, is_undefined};
+use super::{Call, Found, Options, Outcome, call::if_defined, failed, from_diagnostic};
 use crate::{
     files::{check_folder_depth, names_in},
     glob,
@@ -29,13 +29,44 @@ pub fn unvault(call: &Call) -> Found {
     call.texts()?.into_iter().map(|name| Ok(call.read_text(&call.require("files", name)?)?.into())).collect()
 }
 
+pub fn template(call: &Call) -> Found {
+    let (options, mut syntax) = (&call.options, Syntax::default());
+    syntax.trim_blocks = options.flag("trim_blocks", syntax.trim_blocks)?;
+    for (name, delimiter) in [
+        ("variable_start_string", &mut syntax.variable_start_string),
+        ("variable_end_string", &mut syntax.variable_end_string),
+        ("comment_start_string", &mut syntax.comment_start_string),
+        ("comment_end_string", &mut syntax.comment_end_string),
+    ] {
+        options.text(name).into_iter().for_each(|given| *delimiter = given);
+    }
+    let renderer = match options.get("template_vars") {
+        None => call.renderer.clone(),
+        Some(Value::Map(vars)) => call.renderer.with_vars(Map::clone(vars)),
+        Some(_) => return Err(failed("`template_vars` must be a dict")),
+    };
+    let ansible_managed = call.config.ansible_managed.as_deref().map(|text| Value::trusted(text, None));
+    let options =
+        FileOptions { syntax, search_path: call.search_path()?, destination: None, ansible_managed };
+    let render = |name| {
+        let path = call.require("templates", name)?;
+        renderer.render_file(&path, &call.read_text(&path)?, &options)
+    };
+    call.texts()?.into_iter().map(render).collect()
+}
+
 /// The matches are sorted, where Ansible leaves their order to the file system.
 pub fn fileglob(call: &Call) -> Found {
     let mut all = Vec::new();
     for term in call.texts()? {
         let (dirs, pattern) = match term.rsplit_once('/') {
-            Some((dir, pattern)) => (call.find("files", if dir.is_empty() { "/" } else { dir })?.into_iter().collect(), pattern),
-            None => (call.search_path()?.into_iter().flat_map(|dir| [dir.join("files"), dir]).collect::<Vec<_>>(), term),
+            Some((dir, pattern)) => {
+                (call.find("files", if dir.is_empty() { "/" } else { dir })?.into_iter().collect(), pattern)
+            }
+            None => (
+                call.search_path()?.into_iter().flat_map(|dir| [dir.join("files"), dir]).collect::<Vec<_>>(),
+                term,
+            ),
         };
         for dir in dirs {
             let found = matching_files(call, &dir, pattern)?;
@@ -52,7 +83,7 @@ fn matching_files(call: &Call, dir: &Path, pattern: &str) -> Outcome<Vec<PathBuf
     let regex = glob::regex(pattern).map_err(failed)?;
     let mut names = BTreeSet::new();
     for dir in [dir.to_owned(), call.policy.path_to_write(dir)].iter().filter(|dir| dir.is_dir()) {
-        call.note_read(dir);
+        call.note_place(dir);
         names.extend(names_in(dir).map_err(from_diagnostic)?);
     }
     let mut found = Vec::new();
@@ -100,7 +131,9 @@ impl Search<'_> {
                 self.add_files()
             }
             Some(name @ Value::Text(_)) => self.add_names(&name),
-            Some(other) => Err(failed(format!("it takes names, lists and dicts, not a {}", other.type_name()))),
+            Some(other) => {
+                Err(failed(format!("it takes names, lists and dicts, not a {}", other.type_name())))
+            }
         }
     }
 
@@ -123,17 +156,16 @@ impl Search<'_> {
     /// The value rendered, less its undefined parts.
     fn defined(&self, value: &Value) -> Outcome<Option<Value>> {
         Ok(Some(match value {
-            Value::List(items) => items.iter().filter_map(|item| self.defined(item).transpose()).collect::<Outcome<_>>()?,
+            Value::List(items) => {
+                items.iter().filter_map(|item| self.defined(item).transpose()).collect::<Outcome<_>>()?
+            }
             Value::Map(map) => {
-                let entry = |(key, value): (&moorline_template::Key, _)| {
+                let entry = |(key, value): (&Key, _)| {
                     Some(self.defined(value).transpose()?.map(|value| (key.clone(), value)))
                 };
                 map.iter().filter_map(entry).collect::<Outcome<Map>>()?.into()
             }
-            _ => match self.call.renderer.render(value) {
-                Err(error) if is_undefined(&error) => return Ok(None),
-                rendered => rendered?,
-            },
+            _ => return if_defined(self.call.renderer.render(value)),
         }))
     }
 }
@@ -170,7 +202,8 @@ impl Tree<'_> {
         let names = check_folder_depth(&dir, depth).and_then(|()| names_in(&dir)).map_err(from_diagnostic)?;
         let (dirs, files): (Vec<_>, Vec<_>) = names.iter().partition(|name| dir.join(name).is_dir());
         for path in dirs.iter().chain(&files).map(|name| relative.join(name)) {
-            let unreadable = |error| failed(format!("cannot read {}: {error}", self.root.join(&path).display()));
+            let unreadable =
+                |error| failed(format!("cannot read {}: {error}", self.root.join(&path).display()));
             if let Some(entry) = self.describe(&path).map_err(unreadable)? {
                 self.entries.entry(path.to_string_lossy().into_owned().into()).or_insert(entry);
             }
@@ -200,7 +233,8 @@ impl Tree<'_> {
             ("mtime", seconds(meta.mtime(), meta.mtime_nsec())),
             ("ctime", seconds(meta.ctime(), meta.ctime_nsec())),
         ];
-        let fields = place.into_iter().chain(source.map(|source| ("src", path_value(&source)))).chain(attributes);
+        let fields =
+            place.into_iter().chain(source.map(|source| ("src", path_value(&source)))).chain(attributes);
         Ok(Some(fields.map(|(name, value)| (name.into(), value)).collect::<Map>().into()))
     }
 }

@@ -1,8 +1,8 @@
 //! Lookups that only rearrange their terms.
 
-use moorline_template::{Map, Value};
+use moorline_template::{Key, Map, Marks, Value};
 
-use super::{Call, Found, MAX_ITEMS, Outcome, failed, too_many};
+use super::{Call, Found, MAX_ITEMS, Outcome, failed, random_below, too_many};
 
 pub fn list(call: &Call) -> Found {
     Ok(call.terms.to_vec())
@@ -13,11 +13,23 @@ pub fn items(call: &Call) -> Found {
 }
 
 pub fn indexed_items(call: &Call) -> Found {
-    Ok(spread(call.terms).into_iter().enumerate().map(|(index, item)| vec![index.into(), item].into()).collect())
+    Ok(spread(call.terms)
+        .into_iter()
+        .enumerate()
+        .map(|(index, item)| vec![index.into(), item].into())
+        .collect())
+}
+
+pub fn random_choice(call: &Call) -> Found {
+    if call.terms.is_empty() {
+        return Ok(Vec::new());
+    }
+    call.renderer.mark(Marks::VOLATILE);
+    Ok(vec![call.terms[random_below(call.terms.len())?].clone()])
 }
 
 pub fn flattened(call: &Call) -> Found {
-    // Only the first of a list's null values is kept, and it ends that list.
+    // The word `None` or `null` ends the list that holds it.
     fn flatten(items: &[Value], into: &mut Vec<Value>) {
         for item in items {
             match item {
@@ -35,8 +47,9 @@ pub fn flattened(call: &Call) -> Found {
 pub fn dict(call: &Call) -> Found {
     let mut pairs = Vec::new();
     for term in call.terms {
-        let map = term.as_map().ok_or_else(|| failed(format!("it takes a dict, not a {}", term.type_name())))?;
-        let pair = |(key, value): (&moorline_template::Key, &Value)| {
+        let map =
+            term.as_map().ok_or_else(|| failed(format!("it takes a dict, not a {}", term.type_name())))?;
+        let pair = |(key, value): (&Key, &Value)| {
             Value::from(Map::from([("key".into(), key.to_value()), ("value".into(), value.clone())]))
         };
         pairs.extend(map.iter().map(pair));
@@ -48,7 +61,7 @@ pub fn dict(call: &Call) -> Found {
 pub fn nested(call: &Call) -> Found {
     let columns = columns(call)?;
     let Some((first, others)) = columns.split_first().filter(|(_, others)| !others.is_empty()) else {
-        return Ok(columns.concat().iter().map(members).map(|row| Ok(spread(&row?).into())).collect::<Outcome<_>>()?);
+        return columns.concat().iter().map(|row| Ok(spread(&members(row)?).into())).collect();
     };
     let mut rows = first.clone();
     for column in others {
@@ -68,7 +81,9 @@ pub fn cartesian(call: &Call) -> Found {
 
 pub fn together(call: &Call) -> Found {
     let columns = call.some_terms()?.iter().map(members).collect::<Outcome<Vec<_>>>()?;
-    let row = |index| columns.iter().map(|column| column.get(index).cloned().unwrap_or_default()).collect::<Vec<_>>();
+    let row = |index| {
+        columns.iter().map(|column| column.get(index).cloned().unwrap_or_default()).collect::<Vec<_>>()
+    };
     Ok((0..columns.iter().map(Vec::len).max().unwrap_or(0)).map(|index| spread(&row(index)).into()).collect())
 }
 
@@ -76,9 +91,11 @@ pub fn subelements(call: &Call) -> Found {
     let (parents, path, flags) = match call.terms {
         [parents, Value::Text(path)] => (parents, path, &Map::new()),
         [parents, Value::Text(path), Value::Map(flags)] => (parents, path, &**flags),
-        _ => return Err(failed("it takes a list of dicts, the name of a key, and maybe `skip_missing: true`")),
+        _ => {
+            return Err(failed("it takes a list of dicts, the name of a key, and maybe `skip_missing: true`"));
+        }
     };
-    let skips_missing = flags.get("skip_missing").is_some_and(|flag| super::as_flag(flag) == Some(true));
+    let skips_missing = flags.get("skip_missing").is_some_and(|flag| flag.to_bool() == Some(true));
     let parents: Vec<_> = match parents {
         Value::List(parents) => parents.iter().collect(),
         Value::Map(_) if was_skipped(parents) => Vec::new(),
@@ -92,8 +109,12 @@ pub fn subelements(call: &Call) -> Found {
         }
         let mut parent = parent.clone();
         match take(&mut parent, path) {
-            Some(Value::List(items)) => pairs.extend(items.iter().map(|item| vec![parent.clone(), item.clone()].into())),
-            Some(other) => return Err(failed(format!("`{path}` must be a list, not a {}", other.type_name()))),
+            Some(Value::List(items)) => {
+                pairs.extend(items.iter().map(|item| vec![parent.clone(), item.clone()].into()))
+            }
+            Some(other) => {
+                return Err(failed(format!("`{path}` must be a list, not a {}", other.type_name())));
+            }
             None if skips_missing => {}
             None => return Err(failed(format!("an item has no `{path}`; see `skip_missing`"))),
         }
@@ -124,7 +145,7 @@ fn spread(items: &[Value]) -> Vec<Value> {
 fn members(value: &Value) -> Outcome<Vec<Value>> {
     match value {
         Value::List(items) => Ok(items.to_vec()),
-        Value::Map(map) => Ok(map.keys().map(moorline_template::Key::to_value).collect()),
+        Value::Map(map) => Ok(map.keys().map(Key::to_value).collect()),
         Value::Text(text) => Ok(text.chars().map(|character| character.to_string().into()).collect()),
         other => Err(failed(format!("it takes lists, not a {}", other.type_name()))),
     }

@@ -4,20 +4,17 @@ use std::path::Path;
 
 use moorline_template::{Marks, Value};
 
-use super::{Call, Found, Outcome, from_diagnostic, undefined};
+use super::{Call, Found, Outcome, from_diagnostic};
 use crate::program;
 
 pub fn env(call: &Call) -> Found {
-    call.renderer.mark(Marks::EXTERNAL);
+    call.renderer.mark(Marks::EXTERNAL | Marks::UNTRUSTED);
     let read = |term: &str| {
         let name = term.split_whitespace().next().unwrap_or_default();
-        match (call.config.env.get(name), call.options.0.get("default")) {
-            (Some(value), _) => Ok(value.as_str().into()),
-            (None, None | Some(Value::Null)) => Ok("".into()),
-            (None, Some(default)) => call.renderer.render(default),
-        }
+        let value = call.config.env.get(name).map(|value| value.as_str().into());
+        value.or_else(|| call.options.get("default").cloned()).unwrap_or_else(|| "".into())
     };
-    call.texts()?.into_iter().map(read).collect()
+    Ok(call.texts()?.into_iter().map(read).collect())
 }
 
 pub fn pipe(call: &Call) -> Found {
@@ -31,7 +28,7 @@ pub fn lines(call: &Call) -> Found {
 
 fn run(call: &Call, line: &Value) -> Outcome<String> {
     call.reach_outside()?;
-    let mut command = program::command(Path::new("/bin/sh"), call.config);
+    let mut command = program::command(Path::new("/bin/sh"), &call.config);
     command.arg("-c").arg(line.to_string()).current_dir(call.playbook_dir()?);
     let output = program::stdout(&mut command, "its command").map_err(from_diagnostic)?;
     Ok(String::from_utf8_lossy(&output).into_owned())

@@ -7,9 +7,9 @@ use std::{
     path::Path,
 };
 
-use moorline_template::{Marks, Value};
+use moorline_template::{Marks, Random, Renderer, Value};
 
-use super::{Call, Found, Options, Outcome, failed, unknown};
+use super::{Call, Found, Options, Outcome, failed, random_below, unknown};
 
 const NAMES: [&str; 5] = ["length", "encrypt", "chars", "ident", "seed"];
 const NOWHERE: &str = "/dev/null";
@@ -28,9 +28,6 @@ struct Record {
     ident: Option<String>,
 }
 
-/// Picks a number below its argument.
-type Pick<'a> = &'a mut dyn FnMut(usize) -> Outcome<usize>;
-
 pub fn password(call: &Call) -> Found {
     call.renderer.mark(Marks::SECRET);
     call.texts()?.into_iter().map(|term| one(call, term)).collect()
@@ -43,27 +40,37 @@ fn one(call: &Call, term: &str) -> Outcome<Value> {
     let name = if more.is_empty() { first.to_owned() } else { format!("{first} {more}") };
     let scheme = options.text("encrypt").filter(|scheme| !scheme.is_empty());
     let record = if name == NOWHERE {
-        complete(None, &options, &mut |bound| call.random_below(bound))?
+        if options.get("seed").is_none() || scheme.is_some() {
+            call.renderer.mark(Marks::VOLATILE);
+        }
+        complete(None, &options, call.renderer)?
     } else {
         stored(call, &call.playbook_dir()?.join(call.config.expand_home(&name)), &options)?
     };
     let Some(scheme) = scheme else { return Ok(record.password.into()) };
     let text = |text: Option<String>| text.map_or(Value::Null, Value::from);
-    let hash = [("text", record.password.into()), ("scheme", scheme.into()), ("salt", text(record.salt)), ("ident", text(record.ident))];
+    let hash = [
+        ("text", record.password.into()),
+        ("scheme", scheme.into()),
+        ("salt", text(record.salt)),
+        ("ident", text(record.ident)),
+    ];
     call.evaluate("text | password_hash(scheme, salt, ident=ident)", hash)
 }
 
 fn stored(call: &Call, path: &Path, options: &Options) -> Outcome<Record> {
     let target = call.policy.path_to_write(path);
     let fault = |error: io::Error| failed(format!("cannot keep a password in {}: {error}", target.display()));
-    call.note_read(&call.policy.path_to_read(path));
+    call.note_place(&call.policy.path_to_read(path));
     let current = || match (read(path).map_err(fault)?, read(&target).map_err(fault)?) {
         // A committed password stands. Only its salt may have been added later.
-        (Some(committed), Some(kept)) if committed.salt.is_none() && committed.password == kept.password => Ok(Some(kept)),
+        (Some(committed), Some(kept)) if committed.salt.is_none() && committed.password == kept.password => {
+            Outcome::Ok(Some(kept))
+        }
         (committed, kept) => Ok(committed.or(kept)),
     };
     let found = current()?;
-    let record = complete(found.clone(), options, &mut secure_below)?;
+    let record = complete(found.clone(), options, call.renderer)?;
     if found.as_ref() == Some(&record) {
         return Ok(record);
     }
@@ -75,7 +82,7 @@ fn stored(call: &Call, path: &Path, options: &Options) -> Outcome<Record> {
     // Of all the hosts and processes that get here at once, the first makes the password for all.
     let lock = File::open(dir).and_then(|dir| dir.lock().map(|()| dir)).map_err(fault)?;
     let found = current()?;
-    let record = complete(found.clone(), options, &mut secure_below)?;
+    let record = complete(found.clone(), options, call.renderer)?;
     if found.as_ref() != Some(&record) {
         write(&target, dir, &record).and_then(|()| lock.sync_all()).map_err(fault)?;
     }
@@ -87,35 +94,47 @@ fn read(path: &Path) -> io::Result<Option<Record>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         text => text?,
     };
-    let split = |text: &str, label| text.rsplit_once(label).map_or((text.to_owned(), None), |(before, after): (&str, &str)| (before.to_owned(), Some(after.to_owned())));
+    let split = |text: &str, label| {
+        text.rsplit_once(label).map_or((text.to_owned(), None), |(before, after): (&str, &str)| {
+            (before.to_owned(), Some(after.to_owned()))
+        })
+    };
     let (password, rest) = split(text.trim_end(), " salt=");
     let (salt, ident) = rest.map(|rest| split(&rest, " ident=")).unzip();
     Ok(Some(Record { password, salt, ident: ident.flatten() }))
 }
 
 fn write(path: &Path, dir: &Path, record: &Record) -> io::Result<()> {
-    let labelled = |label, text: &Option<String>| text.as_ref().map(|text| format!(" {label}={text}")).unwrap_or_default();
+    let labelled = |label, text: &Option<String>| {
+        text.as_ref().map(|text| format!(" {label}={text}")).unwrap_or_default()
+    };
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    writeln!(file, "{}{}{}", record.password, labelled("salt", &record.salt), labelled("ident", &record.ident))?;
+    writeln!(
+        file,
+        "{}{}{}",
+        record.password,
+        labelled("salt", &record.salt),
+        labelled("ident", &record.ident)
+    )?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
 }
 
 /// The record with whatever it lacks for these options.
-fn complete(found: Option<Record>, options: &Options, pick: Pick) -> Outcome<Record> {
+fn complete(found: Option<Record>, options: &Options, renderer: &Renderer) -> Outcome<Record> {
     let mut record = match found {
         Some(record) => record,
-        None => Record { password: generate(options, pick)?, salt: None, ident: None },
+        None => Record { password: generate(options, renderer)?, salt: None, ident: None },
     };
     let Some(scheme) = options.text("encrypt").filter(|scheme| !scheme.is_empty()) else { return Ok(record) };
     if record.salt.is_none() {
         let alphabet: Vec<_> = [LOWERCASE, UPPERCASE, DIGITS, "./"].concat().chars().collect();
         record.salt = Some(match scheme.as_str() {
-            "sha256_crypt" | "sha512_crypt" => draw(&alphabet, 16, pick)?,
+            "sha256_crypt" | "sha512_crypt" => draw(&alphabet, 16, random_below)?,
             // The last character of a bcrypt salt holds only two bits.
-            "bcrypt" => draw(&alphabet, 21, pick)? + &draw(&['.', 'O', 'e', 'u'], 1, pick)?,
-            _ => draw(&alphabet, 8, pick)?,
+            "bcrypt" => draw(&alphabet, 21, random_below)? + &draw(&['.', 'O', 'e', 'u'], 1, random_below)?,
+            _ => draw(&alphabet, 8, random_below)?,
         });
     }
     match (&record.ident, options.text("ident")) {
@@ -128,15 +147,15 @@ fn complete(found: Option<Record>, options: &Options, pick: Pick) -> Outcome<Rec
     Ok(record)
 }
 
-fn generate(options: &Options, pick: Pick) -> Outcome<String> {
+fn generate(options: &Options, renderer: &Renderer) -> Outcome<String> {
     let length = options.number("length")?.unwrap_or(20);
     if !(0..=MAX_LENGTH).contains(&length) {
         return Err(failed(format!("`length` must be from 0 to {MAX_LENGTH}")));
     }
     let alphabet = alphabet(options)?;
-    let Some(seed) = options.text("seed") else { return draw(&alphabet, length as usize, pick) };
-    let mut random = super::seeded(&seed);
-    draw(&alphabet, length as usize, &mut |bound| Ok(random(bound)))
+    let Some(seed) = options.text("seed") else { return draw(&alphabet, length as usize, random_below) };
+    let mut random = Random::new(Some(&seed.into()), renderer)?;
+    draw(&alphabet, length as usize, |bound| Ok(random.below(bound)))
 }
 
 fn alphabet(options: &Options) -> Outcome<Vec<char>> {
@@ -161,16 +180,11 @@ fn alphabet(options: &Options) -> Outcome<Vec<char>> {
         "whitespace" => WHITESPACE.to_owned(),
         literal => literal.to_owned(),
     };
-    let alphabet: Vec<_> = sets.iter().map(expand).collect::<String>().chars().filter(|c| !matches!(c, '"' | '\'')).collect();
+    let alphabet: Vec<_> =
+        sets.iter().map(expand).collect::<String>().chars().filter(|c| !matches!(c, '"' | '\'')).collect();
     if alphabet.is_empty() { Err(failed("`chars` holds no character")) } else { Ok(alphabet) }
 }
 
-fn draw(alphabet: &[char], length: usize, pick: Pick) -> Outcome<String> {
+fn draw(alphabet: &[char], length: usize, mut pick: impl FnMut(usize) -> Outcome<usize>) -> Outcome<String> {
     (0..length).map(|_| Ok(alphabet[pick(alphabet.len())?])).collect()
-}
-
-/// Straight from the system, as a password that is kept must not depend on a renderer that is held still.
-fn secure_below(bound: usize) -> Outcome<usize> {
-    let random = getrandom::u64().map_err(|error| failed(format!("the system gave no random bytes: {error}")))?;
-    Ok((random % bound as u64) as usize)
 }

@@ -33,7 +33,10 @@ impl LookupPolicy {
     /// Where a run really writes `path`.
     pub fn path_to_write(&self, path: &Path) -> PathBuf {
         let path = normalize(path);
-        let stored = self.kept.as_ref().and_then(|kept| Some(kept.store.join(path.strip_prefix(&kept.checkout).ok()?)));
+        let stored = self
+            .kept
+            .as_ref()
+            .and_then(|kept| Some(kept.store.join(path.strip_prefix(&kept.checkout).ok()?)));
         stored.unwrap_or(path)
     }
 

@@ -23,7 +23,10 @@ pub fn sequence(call: &Call) -> Found {
             continue;
         }
         for number in numbers {
-            all.push(call.evaluate("format % number", [("format", format.as_str().into()), ("number", number.into())])?);
+            all.push(call.evaluate(
+                "format % number",
+                [("format", format.as_str().into()), ("number", number.into())],
+            )?);
         }
     }
     Ok(all)

@@ -7,7 +7,16 @@ use super::{Call, Found, Options, Outcome, failed, from_diagnostic};
 use crate::ini::{Dialect, Ini};
 
 const INI_OPTIONS: [&str; 10] = [
-    "type", "section", "file", "re", "encoding", "default", "case_sensitive", "allow_no_value", "allow_none", "interpolation",
+    "type",
+    "section",
+    "file",
+    "re",
+    "encoding",
+    "default",
+    "case_sensitive",
+    "allow_no_value",
+    "allow_none",
+    "interpolation",
 ];
 const CSV_OPTIONS: [&str; 6] = ["col", "keycol", "default", "delimiter", "file", "encoding"];
 const PROPERTIES: &str = "java_properties";
@@ -26,7 +35,8 @@ pub fn ini(call: &Call) -> Found {
             allow_no_value: options.flag("allow_no_value", options.flag("allow_none", false)?)?,
             first_section: is_properties.then_some(PROPERTIES),
         };
-        let path = call.require("files", &options.text("file").unwrap_or_else(|| "ansible.ini".to_owned()))?;
+        let path =
+            call.require("files", &options.text("file").unwrap_or_else(|| "ansible.ini".to_owned()))?;
         let ini = Ini::parse(&read(call, &path, &options)?, &path, dialect).map_err(from_diagnostic)?;
         let name = dialect.first_section.map(str::to_owned).or_else(|| options.text("section"));
         let section = Section {
@@ -59,13 +69,19 @@ fn split_ini_term(term: &str, options: &mut Options) -> Outcome<String> {
     let mut phrases: Vec<(Option<&str>, String)> = Vec::new();
     for word in term.split_whitespace() {
         match (word.split_once('='), phrases.last_mut()) {
-            (Some((name, value)), _) if INI_OPTIONS.contains(&name) => phrases.push((Some(name), value.to_owned())),
-            (Some((name, _)), None | Some((None, _))) => return Err(failed(format!("it has no option `{name}`"))),
+            (Some((name, value)), _) if INI_OPTIONS.contains(&name) => {
+                phrases.push((Some(name), value.to_owned()))
+            }
+            (Some((name, _)), None | Some((None, _))) => {
+                return Err(failed(format!("it has no option `{name}`")));
+            }
             (_, Some((_, phrase))) => phrase.extend([" ", word]),
             (_, None) => phrases.push((None, word.to_owned())),
         }
     }
-    options.0.extend(phrases.iter().filter_map(|(name, value)| Some(((*name)?.into(), value.as_str().into()))));
+    options
+        .0
+        .extend(phrases.iter().filter_map(|(name, value)| Some(((*name)?.into(), value.as_str().into()))));
     let key = phrases.into_iter().find(|(name, _)| name.is_none());
     key.map(|(_, key)| key).ok_or_else(|| failed("it needs the key to look up, before any options"))
 }
@@ -89,7 +105,9 @@ impl Section<'_> {
         let Some(mut rest) = entry.value.as_deref().filter(|_| self.interpolates) else {
             return Ok(entry.value.clone());
         };
-        let fault = |what: &str| from_diagnostic(crate::Diagnostic::at(&entry.origin, format!("the value of `{key}` {what}")));
+        let fault = |what: &str| {
+            from_diagnostic(crate::Diagnostic::at(&entry.origin, format!("the value of `{key}` {what}")))
+        };
         let mut text = String::new();
         while let Some((before, after)) = rest.split_once('%') {
             text.push_str(before);
@@ -100,7 +118,8 @@ impl Section<'_> {
                 rest = after;
             } else {
                 let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(")s"));
-                let (name, after) = reference.ok_or_else(|| fault("has a lone `%`: double it, or pass interpolation=false"))?;
+                let (name, after) = reference
+                    .ok_or_else(|| fault("has a lone `%`: double it, or pass interpolation=false"))?;
                 text.extend(self.value(name, depth + 1)?);
                 rest = after;
             }
@@ -119,11 +138,16 @@ pub fn csvfile(call: &Call) -> Found {
             &[byte] => byte,
             _ => return Err(failed("`delimiter` must be one ASCII character, or TAB")),
         };
-        let path = call.require("files", &options.text("file").unwrap_or_else(|| "ansible.csv".to_owned()))?;
+        let path =
+            call.require("files", &options.text("file").unwrap_or_else(|| "ansible.csv".to_owned()))?;
         let text = read(call, &path, &options)?;
-        let mut reader =
-            csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
-        let (key_column, column) = (options.number("keycol")?.unwrap_or(0), options.number("col")?.unwrap_or(1));
+        let mut reader = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(delimiter)
+            .from_reader(text.as_bytes());
+        let (key_column, column) =
+            (options.number("keycol")?.unwrap_or(0), options.number("col")?.unwrap_or(1));
         let mut found = None;
         for row in reader.records() {
             let row = row.map_err(|error| failed(format!("cannot read {}: {error}", path.display())))?;
