@@ -22,7 +22,7 @@ impl fmt::Debug for AgentBinary {
 }
 
 impl Agents {
-    pub(crate) fn for_arch(&self, arch: &str) -> Result<AgentBinary, Error> {
+    pub fn for_arch(&self, arch: &str) -> Result<AgentBinary, Error> {
         self.0.iter().copied().find(|agent| agent.arch == arch).ok_or_else(|| {
             let embedded: Vec<_> = self.0.iter().map(|agent| agent.arch).collect();
             Error::Failed(format!(

@@ -9,6 +9,8 @@ mod elevate;
 mod endpoint;
 mod exchange;
 mod file_cache;
+#[cfg(test)]
+mod fuzz;
 mod host;
 mod idle;
 mod known_hosts;

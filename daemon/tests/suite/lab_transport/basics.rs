@@ -1,11 +1,10 @@
 //! The plain path: one login, one agent for each user, calls and files.
 
 use futures::future::join_all;
-use moorline_protocol::{Offer, OfferKind, sha1_hex};
-use moorline_transport::{Content, RawCommand};
+use moorline_transport::RawCommand;
 
 use super::*;
-use crate::support::{wait_until, write};
+use crate::support::write;
 
 #[test]
 fn one_connection_and_one_agent_for_each_user() {
@@ -29,18 +28,9 @@ fn calls_travel_together_and_files_travel_both_ways() {
     let at = endpoint(&rig.target(""));
     let large: Vec<u8> = (0..5_000_000u32).map(|n| (n % 251) as u8).collect();
     write(rig.lab.path("large"), &large);
-    let copy = |dest: &str, bytes: &[u8], content| {
-        let mut job = job("copy", json!({"dest": dest}));
-        let kind = OfferKind::File { sha1: sha1_hex(bytes), size: bytes.len() as u64 };
-        job.call.offers.push(Offer { path: "source".to_owned(), kind, mode: 0o644 });
-        job.contents.insert(sha1_hex(bytes), content);
-        job
-    };
-    let jobs = vec![
-        copy("/etc/small", b"small", Content::Bytes(b"small"[..].into())),
-        job("command", json!({"cmd": "false"})),
-        copy("/etc/large", &large, Content::File(rig.lab.path("large"))),
-    ];
+    let mut from_disk = copy_job("/etc/large", &large);
+    from_disk.contents.insert(sha1_hex(&large), Content::File(rig.lab.path("large")));
+    let jobs = vec![copy_job("/etc/small", b"small"), job("command", json!({"cmd": "false"})), from_disk];
     rig.runtime.block_on(async {
         let replies = rig.pool.run(&at, Some(&root()), jobs).await.unwrap();
         let statuses: Vec<_> = replies.iter().map(|reply| reply.status).collect();

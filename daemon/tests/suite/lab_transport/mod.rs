@@ -1,17 +1,26 @@
 //! Connections, become and the agent, against real sshd, sudo and su.
 
+mod agent;
 #[path = "../../../src/agents.rs"]
 mod agents;
 mod basics;
+mod elevate;
+mod faults;
+mod host_keys;
+mod hostile;
 mod lock;
+mod login;
+mod proxies;
 mod watches;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moorline_protocol::{Call, Mode, Status};
-use moorline_transport::{Become, Endpoint, Error, Job, Password, Pool, PoolOptions, Route, SshTarget};
+use moorline_protocol::{Call, Mode, Offer, OfferKind, Status, sha1_hex};
+use moorline_transport::{
+    Become, Content, Endpoint, Error, Job, Password, Pool, PoolOptions, Route, SshTarget,
+};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -123,6 +132,14 @@ fn endpoint(target: &SshTarget) -> Endpoint {
 fn job(module: &str, args: Value) -> Job {
     let (module, args) = (format!("ansible.builtin.{module}"), args.as_object().unwrap().clone());
     Job { call: Call { module, args, mode: Mode::Apply, ..Call::default() }, contents: HashMap::new() }
+}
+
+fn copy_job(dest: &str, bytes: &[u8]) -> Job {
+    let mut job = job("copy", json!({"dest": dest}));
+    let kind = OfferKind::File { sha1: sha1_hex(bytes), size: bytes.len() as u64 };
+    job.call.offers.push(Offer { path: "source".to_owned(), kind, mode: 0o644 });
+    job.contents.insert(sha1_hex(bytes), Content::Bytes(bytes.into()));
+    job
 }
 
 async fn shell(

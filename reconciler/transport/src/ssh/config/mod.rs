@@ -40,11 +40,12 @@ pub(super) fn resolve(
     let (user, host) = split_user(&target.host);
     // As in Ansible, the host's own variables win over the arguments.
     let mut options = Options::default();
-    options.0.extend(given("User", target.user.as_deref().or(user)));
+    options.0.extend(given("User", target.user.as_deref()));
     options.0.extend(given("Port", target.port));
     let key_file = target.key_file.as_ref().map(|path| path.to_string_lossy().replace('%', "%%"));
     options.0.extend(given("IdentityFile", key_file));
     options.0.extend(args.directives);
+    options.0.extend(given("User", user));
     options.0.extend(given("StrictHostKeyChecking", (!target.host_key_checking).then_some("no")));
     options.0.extend(given("ConnectTimeout", Some(target.timeout.as_secs().max(1))));
 
