@@ -52,6 +52,20 @@ pub fn coerce<T: DeserializeOwned>(name: &str, value: &Value, host: &Host) -> Re
     T::deserialize(coerce::Lenient { value, host }).or_else(|error| fail!("`{name}`: {error}"))
 }
 
+/// The parameters of a module that stands for several others.
+pub(crate) fn union<const N: usize>(parameters: [Vec<&'static str>; N]) -> Vec<&'static str> {
+    let mut names = parameters.concat();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// Takes out `use`, and gives the short name of the module that it asks for, unless that is `auto`.
+pub(crate) fn take_backend(given: &mut Fields) -> Option<String> {
+    let name = given.shift_remove("use")?.as_str()?.rsplit('.').next()?.to_lowercase();
+    (name != "auto").then_some(name)
+}
+
 fn suggestion(unknown: &str, known: &[&str]) -> String {
     let closest = known.iter().map(|name| (strsim::damerau_levenshtein(unknown, name), name)).min();
     match closest {

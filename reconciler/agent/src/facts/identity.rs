@@ -12,9 +12,8 @@ pub fn node_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-pub(super) fn names(host: &Host, timeout: Duration, facts: &mut Fields) {
-    let node = node_name();
-    let fqdn = fqdn(host, &node, timeout);
+pub fn names(host: &Host, node: &str, timeout: Duration, facts: &mut Fields) {
+    let fqdn = fqdn(host, node, timeout);
     put(facts, "hostname", node.split('.').next());
     put(facts, "domain", fqdn.split_once('.').map_or("", |(_, domain)| domain));
     put(facts, "fqdn", fqdn);

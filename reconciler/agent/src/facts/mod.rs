@@ -18,7 +18,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use distribution::Distribution;
-pub use identity::node_name;
+pub use identity::{names, node_name};
 use moorline_protocol::Fields;
 use serde_json::Value;
 use subset::Collector;
@@ -52,7 +52,7 @@ fn collect(
     match collector {
         Collector::Platform => {
             system::kernel(facts);
-            identity::names(host, request.timeout, facts);
+            names(host, &node_name(), request.timeout, facts);
             if let Some(python) = software::Python::find(host) {
                 put(facts, "python_version", python.version);
             }

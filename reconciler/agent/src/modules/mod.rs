@@ -1,9 +1,11 @@
 //! The registry. A module is one file and one line here.
 
+mod attempt;
 mod blockinfile;
 mod command;
 mod copy;
 mod file;
+mod git;
 mod lineinfile;
 mod packages;
 mod ping;
@@ -26,9 +28,26 @@ pub(crate) static MODULES: &[Entry] = &[
     module::<stat::Stat>("ansible.builtin.stat", &[]),
     // Facts, accounts, packages and services.
     module::<system::setup::Setup>("ansible.builtin.setup", &[]),
+    module::<git::Git>("ansible.builtin.git", &[]),
+    module::<system::authorized_key::AuthorizedKey>(
+        "ansible.posix.authorized_key",
+        &["ansible.builtin.authorized_key"],
+    ),
     module::<system::cron::Cron>("ansible.builtin.cron", &[]),
+    module::<system::getent::Getent>("ansible.builtin.getent", &[]),
     module::<system::group::Group>("ansible.builtin.group", &[]),
+    module::<system::hostname::Hostname>("ansible.builtin.hostname", &[]),
+    module::<system::mount::Mount>("ansible.posix.mount", &["ansible.builtin.mount"]),
+    dispatcher("ansible.builtin.service", system::service::parameters, system::service::plan),
+    module::<system::service_facts::ServiceFacts>("ansible.builtin.service_facts", &[]),
+    module::<system::sysctl::Sysctl>("ansible.posix.sysctl", &["ansible.builtin.sysctl"]),
+    module::<system::systemd::Systemd>("ansible.builtin.systemd_service", &["ansible.builtin.systemd"]),
     module::<system::user::User>("ansible.builtin.user", &[]),
     module::<packages::apt::Apt>("ansible.builtin.apt", &[]),
+    module::<packages::apt_repository::AptRepository>("ansible.builtin.apt_repository", &[]),
+    module::<packages::deb822_repository::Deb822Repository>("ansible.builtin.deb822_repository", &[]),
+    module::<packages::debconf::Debconf>("ansible.builtin.debconf", &[]),
+    module::<packages::dnf::Dnf>("ansible.builtin.dnf", &["ansible.builtin.dnf5", "ansible.builtin.yum"]),
     dispatcher("ansible.builtin.package", packages::package::parameters, packages::package::plan),
+    module::<packages::package_facts::PackageFacts>("ansible.builtin.package_facts", &[]),
 ];

@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use moorline_protocol::{Diff, Effect};
 use serde::Deserialize;
 
-use super::apt_get::{self, RefreshOptions, Simulation, apt_get, unattended};
+use super::apt_get::{self, LOCK_TIMEOUT, RefreshOptions, Simulation, apt_get, unattended};
 use super::apt_request::{Request, Version};
 use super::dpkg::{self, Database};
 use super::is_pattern;
-use super::retry;
 use crate::args::wildcard;
-use crate::modules::system::Options;
+use crate::modules::attempt::Attempt;
+use crate::modules::system::{Options, implied};
 use crate::{Change, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
 
 /// Runs a command while /usr/sbin/policy-rc.d exits with `$0`, and then puts back what was there.
@@ -125,11 +125,10 @@ impl Module for Apt {
             return self.converge(host, plan);
         }
         // This is all that a preview sees. A real run plans again, from the new lists.
-        let foreseen = self.converge(host, Plan::new())?.changes.into_iter();
-        plan.changes.extend(foreseen.map(|change| Change { operation: Operation::Implied, ..change }));
+        plan.changes.extend(implied(self.converge(host, Plan::new())?.changes));
         let refresh = Change::run(RefreshOptions::program()).effect(upkeep);
         let pauses = self.refresh.pauses(self.lock_timeout());
-        Ok(retry::run_last(plan.with("cache_updated", true), refresh, pauses, move |host, _| {
+        Ok(Attempt::new(refresh).retrying(pauses).end(plan.with("cache_updated", true), move |host, _| {
             let now = apt_get::refreshed_at(host)?;
             let mut plan = Plan::new().overruling().with("cache_updated", now != refreshed_at);
             let effect = if now != refreshed_at || self.clean { upkeep } else { Effect::Unreported };
@@ -145,7 +144,7 @@ impl Apt {
     }
 
     fn lock_timeout(&self) -> u64 {
-        self.lock_timeout.unwrap_or(60)
+        self.lock_timeout.unwrap_or(LOCK_TIMEOUT)
     }
 
     fn converge(&self, host: &Host, mut plan: Plan) -> Result<Plan> {
@@ -179,7 +178,7 @@ impl Apt {
         let effect = if job.arguments == ["autoclean"] { Effect::Housekeeping } else { Effect::Difference };
         let change = Change::run(command).effect(effect).diff(Diff::Note(simulation.summary()));
         let pauses = apt_get::while_locked(self.lock_timeout());
-        Ok(retry::run_last(plan, change, pauses, |_, output| Ok(report(Plan::new(), output))))
+        Ok(Attempt::new(change).retrying(pauses).end(plan, |_, output| Ok(report(Plan::new(), output))))
     }
 
     fn command(&self, arguments: &[String]) -> Program {

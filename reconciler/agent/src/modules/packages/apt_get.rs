@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use crate::{Host, Output, Program, Result};
 
+/// In seconds.
+pub(super) const LOCK_TIMEOUT: u64 = 60;
+
 pub(super) fn unattended(program: Program) -> Program {
     let settings =
         [("DEBIAN_FRONTEND", "noninteractive"), ("DEBIAN_PRIORITY", "critical"), ("LC_ALL", "C.UTF-8")];

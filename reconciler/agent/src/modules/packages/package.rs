@@ -3,25 +3,20 @@
 use moorline_protocol::Call;
 
 use super::apt::Apt;
+use super::dnf::Dnf;
 use crate::facts::software;
 use crate::{Host, Module, Plan, Result, args, fail};
 
 pub fn parameters() -> Vec<&'static str> {
-    let mut names = [vec!["use"], args::parameters::<Apt>()].concat();
-    names.sort_unstable();
-    names.dedup();
-    names
+    args::union([vec!["use"], args::parameters::<Apt>(), args::parameters::<Dnf>()])
 }
 
 pub fn plan(call: &Call, host: &Host) -> Result<Plan> {
     let mut given = call.args.clone();
-    let chosen = given.shift_remove("use");
-    let manager = match chosen.as_ref().and_then(|name| name.as_str()) {
-        None | Some("auto") => software::package_manager(),
-        Some(name) => name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy."),
-    };
-    match manager {
-        "apt" => args::read::<Apt>(manager, &given, host)?.plan(host),
+    let chosen = args::take_backend(&mut given);
+    match chosen.as_deref().unwrap_or(software::package_manager()) {
+        "apt" => args::read::<Apt>("apt", &given, host)?.plan(host),
+        "dnf" | "dnf4" | "dnf5" | "yum" => args::read::<Dnf>("dnf", &given, host)?.plan(host),
         "unknown" => fail!("this host has no package manager that `package` knows; name one with `use`"),
         other => fail!("`package` can't drive {other}; call that package manager's own module"),
     }

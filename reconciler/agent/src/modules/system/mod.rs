@@ -1,15 +1,25 @@
 //! The modules for facts, accounts, services and the system's own tables.
 
+pub mod authorized_key;
 pub mod cron;
+mod fstab;
+pub mod getent;
 pub mod group;
+pub mod hostname;
+mod init_script;
+pub mod mount;
+pub mod service;
+pub mod service_facts;
 pub mod setup;
+pub mod sysctl;
+pub mod systemd;
 pub mod user;
 mod user_home;
 
 use std::path::Path;
 
 pub use crate::files::edit::Presence;
-use crate::{Content, Context, FileWrite, Host, Program, Result, fail, files};
+use crate::{Change, Content, Context, FileWrite, Host, Operation, Plan, Program, Result, fail, files};
 
 impl Presence {
     pub fn word(self) -> &'static str {
@@ -37,6 +47,25 @@ pub fn one_line(parameter: &str, value: &str) -> Result<()> {
         fail!("`{parameter}` must not contain a line break");
     }
     Ok(())
+}
+
+/// Makes the changes of `first`, and then those that `next` finds. A preview can't do the first, so it
+/// shows what `next` finds now.
+fn then_afresh(host: &Host, mut first: Plan, next: impl Fn(&Host) -> Result<Plan> + 'static) -> Result<Plan> {
+    let foreseen = next(host)?;
+    let Some(effect) = first.changes.iter().map(|change| change.effect).max() else { return Ok(foreseen) };
+    first.fields.extend(foreseen.fields);
+    first.changes.extend(implied(foreseen.changes));
+    Ok(first.then(move |host, _| {
+        let mut plan = next(host)?.overruling();
+        plan.changes.insert(0, Change::from(Operation::Implied).effect(effect));
+        Ok(plan)
+    }))
+}
+
+/// The same changes, to be shown but not made.
+pub fn implied(changes: Vec<Change>) -> impl Iterator<Item = Change> {
+    changes.into_iter().map(|change| Change { operation: Operation::Implied, ..change })
 }
 
 /// Builds a command line from optional parameters.

@@ -1,0 +1,313 @@
+//! `dnf`: RPM packages. RPM's database settles most tasks; for the rest, `dnf --assumeno` says whether
+//! the very command that would run changes anything.
+
+use moorline_protocol::{Diff, Effect};
+use serde::Deserialize;
+
+use super::dnf_transaction::{self, Row, Step};
+use super::rpm::{self, Package};
+use super::{is_pattern, local_file};
+use crate::args::yes;
+use crate::facts::software::is_dnf5;
+use crate::modules::system::Options;
+use crate::{Change, Failure, Host, Module, Plan, Program, Result, fail, files};
+
+#[derive(Deserialize)]
+pub struct Dnf {
+    #[serde(default, alias = "pkg")]
+    name: Vec<String>,
+    state: Option<State>,
+    #[serde(default)]
+    allow_downgrade: bool,
+    #[serde(default)]
+    autoremove: bool,
+    #[serde(default)]
+    update_only: bool,
+    #[serde(default, alias = "expire-cache")]
+    update_cache: bool,
+    #[serde(default)]
+    allowerasing: bool,
+    #[serde(default)]
+    skip_broken: bool,
+    #[serde(default)]
+    bugfix: bool,
+    #[serde(default)]
+    security: bool,
+    #[serde(default)]
+    cacheonly: bool,
+    #[serde(default)]
+    disable_gpg_check: bool,
+    #[serde(default = "yes")]
+    validate_certs: bool,
+    #[serde(default = "yes")]
+    sslverify: bool,
+    install_weak_deps: Option<bool>,
+    best: Option<bool>,
+    nobest: Option<bool>,
+    #[serde(default)]
+    enablerepo: Vec<String>,
+    #[serde(default)]
+    disablerepo: Vec<String>,
+    #[serde(default)]
+    enable_plugin: Vec<String>,
+    #[serde(default)]
+    disable_plugin: Vec<String>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    disable_excludes: Option<String>,
+    conf_file: Option<String>,
+    installroot: Option<String>,
+    releasever: Option<String>,
+    /// dnf itself waits for its lock.
+    #[serde(rename = "lock_timeout")]
+    _lock_timeout: Option<u64>,
+    /// The `dnf` command is whichever version the host has.
+    #[serde(rename = "use_backend")]
+    _use_backend: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    #[serde(alias = "installed")]
+    Present,
+    #[serde(alias = "removed")]
+    Absent,
+    Latest,
+}
+
+/// A verb of dnf's, and what it is to act on.
+type Job = (&'static str, Vec<String>);
+
+impl Module for Dnf {
+    fn plan(self, host: &Host) -> Result<Plan> {
+        if host.find_program("dnf").is_none() {
+            fail!("this host has no dnf");
+        }
+        let mut plan = Plan::new().with("rc", 0).with("msg", "Nothing to do");
+        let installed = rpm::installed(host, self.installroot.as_deref())?;
+        let mut results = Vec::new();
+        let jobs = self.jobs(host, &installed, &mut results, &mut plan)?;
+        if jobs.is_empty() && self.update_cache {
+            plan.push(
+                Change::run(self.dnf(host).args(["makecache", "--refresh"])).effect(Effect::Unreported),
+            );
+        }
+        let mut rows = Vec::new();
+        for job in jobs {
+            rows.extend(self.foresee(host, job, &mut plan)?);
+        }
+        if !rows.is_empty() {
+            plan.set("msg", "");
+        }
+        let replaced = |row: &&Row| matches!(row.step, Step::Upgrade | Step::Downgrade);
+        let old = installed.iter().filter(|it| rows.iter().filter(replaced).any(|row| row.name == it.name));
+        let line = |row: &Row| {
+            format!("{}: {}", if row.step == Step::Remove { "Removed" } else { "Installed" }, row.package)
+        };
+        let mut lines: Vec<_> = rows.iter().map(line).chain(old.map(|it| format!("Removed: {it}"))).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        if let Some(last) = plan.changes.last_mut().filter(|_| !lines.is_empty()) {
+            last.diffs.push(Diff::Note(lines.join("\n")));
+        }
+        Ok(plan.with("results", [results, lines].concat()))
+    }
+}
+
+impl Dnf {
+    fn dnf(&self, host: &Host) -> Program {
+        let fifth = host.find_program("dnf").is_some_and(|dnf| is_dnf5(&dnf));
+        let each = |option: &str, values: &[String]| -> Vec<_> {
+            values
+                .iter()
+                .filter(|it| !it.is_empty())
+                .map(|value| format!("{option}={}", value.trim()))
+                .collect()
+        };
+        let settings = [
+            ("clean_requirements_on_remove", Some(self.autoremove)),
+            ("localpkg_gpgcheck", Some(!self.disable_gpg_check)),
+            ("install_weak_deps", self.install_weak_deps),
+            ("best", self.best.or(self.nobest.map(|nobest| !nobest))),
+            ("sslverify", (!self.sslverify).then_some(false)),
+            ("strict", (self.skip_broken && !fifth).then_some(false)),
+            ("skip_broken", (self.skip_broken && fifth).then_some(true)),
+            ("skip_unavailable", (self.skip_broken && fifth).then_some(true)),
+        ];
+        Program::new("dnf")
+            .env("LC_ALL", "C.UTF-8")
+            .env("LANGUAGE", "C")
+            .args(
+                settings
+                    .into_iter()
+                    .filter_map(|(name, value)| Some(format!("--setopt={name}={}", u8::from(value?)))),
+            )
+            .args(each("--disablerepo", &self.disablerepo))
+            .args(each("--enablerepo", &self.enablerepo))
+            .args(each("--disableplugin", &self.disable_plugin))
+            .args(each("--enableplugin", &self.enable_plugin))
+            .args(each("--exclude", &self.exclude))
+            .args(each(
+                if fifth { "--setopt=disable_excludes" } else { "--disableexcludes" },
+                self.disable_excludes.as_slice(),
+            ))
+            .args(each("--config", self.conf_file.as_slice()))
+            .args(each("--installroot", self.installroot.as_slice()))
+            .args(each("--releasever", self.releasever.as_slice()))
+            .flag("--nogpgcheck", self.disable_gpg_check)
+            .flag("--cacheonly", self.cacheonly)
+    }
+
+    fn command(&self, host: &Host, (verb, specs): &Job) -> Program {
+        let upgrades = *verb == "upgrade";
+        self.dnf(host)
+            .arg(verb)
+            .flag("--allowerasing", self.allowerasing && (upgrades || *verb == "install"))
+            .flag("--bugfix", self.bugfix && upgrades)
+            .flag("--security", self.security && upgrades)
+            .args(specs)
+    }
+
+    /// What is left for dnf once RPM's database has had its say. `results` gets a note on the rest.
+    fn jobs(
+        &self,
+        host: &Host,
+        installed: &[Package],
+        results: &mut Vec<String>,
+        plan: &mut Plan,
+    ) -> Result<Vec<Job>> {
+        let specs: Vec<_> = self
+            .name
+            .iter()
+            .flat_map(|it| it.split(','))
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .collect();
+        if let Some(spec) = specs.iter().find(|spec| spec.starts_with('-')) {
+            fail!("`{spec}` is not a valid package name");
+        }
+        let state = self.state.unwrap_or(if self.autoremove { State::Absent } else { State::Present });
+        match (state, &specs[..]) {
+            (State::Latest, ["*"]) => return Ok(vec![("upgrade", Vec::new())]),
+            (_, []) if self.autoremove => return Ok(vec![("autoremove", Vec::new())]),
+            _ => {}
+        }
+        let mut jobs: Vec<Job> = ["remove", "install", "upgrade"].map(|verb| (verb, Vec::new())).into();
+        let mut add = |verb, spec: &str| {
+            jobs.iter_mut().filter(|job| job.0 == verb).for_each(|job| job.1.push(spec.into()))
+        };
+        for (number, spec) in specs.into_iter().enumerate() {
+            if spec.ends_with(".rpm") || spec.contains("://") {
+                let file = local_file(host, spec, &format!("{number}.rpm"), self.validate_certs)?;
+                if host.stat(&file)?.is_none() {
+                    plan.push(Change::blocked(format!("there is no file {spec}")));
+                } else if let Some(package) = rpm::in_file(host, &file)? {
+                    match (state, installed.contains(&package)) {
+                        (State::Absent, true) => add("remove", &package.to_string()),
+                        (State::Present | State::Latest, false) => {
+                            add("install", &files::text(&files::resolve(&file)))
+                        }
+                        _ => {}
+                    }
+                }
+                continue;
+            }
+            // Only dnf knows what a group holds, or all that a pattern of names could install.
+            let open_ended =
+                spec.starts_with('@') || (is_pattern(spec) && !installed.iter().any(|it| pins(spec, it)));
+            let present = !spec.starts_with('@') && self.is_present(host, spec, installed)?;
+            match state {
+                State::Absent if present || spec.starts_with('@') => add("remove", spec),
+                State::Absent => results.push(format!("No match for argument: {spec}")),
+                State::Latest if self.update_only && !present && !spec.starts_with('@') => {
+                    results.push(format!(
+                        "Packages providing {spec} not installed due to update_only specified"
+                    ));
+                }
+                _ => {
+                    let only_upgrade = self.update_only && state == State::Latest;
+                    if (open_ended || !present) && !only_upgrade {
+                        add("install", spec);
+                    }
+                    if state == State::Latest && (present || only_upgrade) {
+                        add("upgrade", spec);
+                    }
+                }
+            }
+        }
+        jobs.retain(|(_, specs)| !specs.is_empty());
+        Ok(jobs)
+    }
+
+    fn is_present(&self, host: &Host, spec: &str, installed: &[Package]) -> Result<bool> {
+        if spec.contains(['<', '>', '=']) {
+            let query = self.dnf(host).args(["repoquery", "-q", "--installed", "--whatprovides", spec]);
+            return Ok(host.query(query)?.stdout.lines().any(|line| !line.is_empty() && !line.contains(' ')));
+        }
+        Ok(installed.iter().any(|it| it.is_named(spec))
+            || rpm::is_provided(host, self.installroot.as_deref(), spec)?)
+    }
+
+    /// Adds the job to the plan if it changes anything, and returns what it changes.
+    fn foresee(&self, host: &Host, mut job: Job, plan: &mut Plan) -> Result<Vec<Row>> {
+        let trial = self.command(host, &job).arg("--assumeno").flag("--refresh", self.update_cache);
+        let output = host.query(trial.unchecked())?;
+        let said = format!("{}{}", output.stdout, output.stderr);
+        if !output.succeeded() && !said.contains("Operation aborted") {
+            let unknown = said.lines().filter_map(|line| line.strip_prefix("No match for argument: "));
+            let failures: Vec<_> = unknown.map(|spec| format!("No package {spec} available.")).collect();
+            let cause = if failures.is_empty() { output.complaint().to_owned() } else { failures.join(" ") };
+            let failure =
+                Failure::new(format!("dnf can't do this: {cause}")).with("rc", 1).with("failures", failures);
+            if job.0 != "install" {
+                return Err(failure);
+            }
+            // An earlier task may yet add the repository.
+            plan.fields.extend(*failure.fields);
+            plan.push(Change::blocked(failure.message));
+            return Ok(Vec::new());
+        }
+        let rows = dnf_transaction::parse(&output.stdout);
+        let lowered: Vec<_> =
+            rows.iter().filter(|row| row.step == Step::Downgrade && !self.allow_downgrade).collect();
+        let asked = job.1.len();
+        let mut kept = Vec::new();
+        for spec in job.1 {
+            let name = if spec.ends_with(".rpm") {
+                rpm::in_file(host, spec.as_ref())?.map(|it| it.name)
+            } else {
+                None
+            };
+            if !lowered
+                .iter()
+                .any(|row| name.as_ref() == Some(&row.name) || names_version_of(&spec, &row.name))
+            {
+                kept.push(spec);
+            }
+        }
+        job.1 = kept;
+        match job.1.len() {
+            0 if asked > 0 => return Ok(Vec::new()),
+            left if left < asked => return self.foresee(host, job, plan),
+            _ => {}
+        }
+        // A transaction without packages only notes a group as installed.
+        let effect = if rows.is_empty() { Effect::Unreported } else { Effect::Difference };
+        if !output.succeeded() {
+            plan.push(Change::run(self.command(host, &job).arg("--assumeyes")).effect(effect));
+        }
+        Ok(rows)
+    }
+}
+
+/// Whether `spec` is this package's name and then a version.
+fn names_version_of(spec: &str, name: &str) -> bool {
+    let version = spec.strip_prefix(name).and_then(|rest| rest.strip_prefix(['-', ' ', '<', '=']));
+    version.is_some_and(|version| version.starts_with(|it: char| it.is_ascii_digit() || "<= ".contains(it)))
+}
+
+/// Whether a pattern leaves only the version open, and the installed one fits.
+fn pins(spec: &str, package: &Package) -> bool {
+    names_version_of(spec, &package.name) && package.is_named(spec)
+}

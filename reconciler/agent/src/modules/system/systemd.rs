@@ -1,0 +1,195 @@
+//! `systemd_service`: a unit's mask, its start at boot, and whether it runs.
+
+use moorline_protocol::{Effect, Fields};
+use serde::Deserialize;
+
+use super::service::{State, missing};
+use super::{Options, then_afresh};
+use crate::facts::system::is_chroot;
+use crate::{Change, Host, Module, Plan, Program, Result, fail};
+
+#[derive(Deserialize)]
+pub struct Systemd {
+    #[serde(alias = "service", alias = "unit")]
+    name: Option<String>,
+    state: Option<State>,
+    enabled: Option<bool>,
+    masked: Option<bool>,
+    #[serde(default)]
+    force: bool,
+    #[serde(default)]
+    no_block: bool,
+    #[serde(default, alias = "daemon-reload")]
+    daemon_reload: bool,
+    #[serde(default, alias = "daemon-reexec")]
+    daemon_reexec: bool,
+    #[serde(default)]
+    scope: Scope,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    #[default]
+    System,
+    User,
+    Global,
+}
+
+/// A unit as it was found.
+#[derive(Default)]
+struct Unit {
+    /// What `systemctl show` lists; nothing for a template, or where systemd is not running.
+    properties: Fields,
+    /// What `systemctl is-enabled` says. Unlike the property, it is read from disk each time.
+    file_state: String,
+    /// Whether disabling it would remove any link.
+    linked: bool,
+}
+
+impl Unit {
+    fn property(&self, name: &str) -> &str {
+        self.properties.get(name).and_then(|value| value.as_str()).unwrap_or_default()
+    }
+
+    fn exists(&self) -> bool {
+        !matches!(self.property("LoadState"), "" | "not-found")
+            || !matches!(&*self.file_state, "" | "not-found")
+    }
+
+    fn is_enabled(&self) -> bool {
+        match &*self.file_state {
+            "alias" | "indirect" => self.linked,
+            state => matches!(state, "enabled" | "static" | "generated" | "transient"),
+        }
+    }
+
+    /// A one-shot job that went well is meant to be inactive, so starting it again repairs nothing.
+    fn is_finished_job(&self) -> bool {
+        ["Type", "RemainAfterExit", "ActiveState"].map(|name| self.property(name))
+            == ["oneshot", "no", "inactive"]
+    }
+}
+
+impl Module for Systemd {
+    fn plan(self, host: &Host) -> Result<Plan> {
+        match &self.name {
+            Some(name) if name.contains(['*', '?', '[']) => fail!("`{name}` is a pattern; name one unit"),
+            None if self.state.is_some() || self.enabled.or(self.masked).is_some() => {
+                fail!("`state`, `enabled` and `masked` need `name`")
+            }
+            _ if host.find_program("systemctl").is_none() => fail!("this host has no systemctl"),
+            _ => {}
+        }
+        let verbs = [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)];
+        let asked = verbs.into_iter().filter(|(_, asked)| *asked && !is_offline(host));
+        let mut reloads = Plan::new();
+        for (verb, _) in asked {
+            reloads.push(Change::run(self.systemctl(host).arg(verb)).effect(Effect::Unreported));
+        }
+        then_afresh(host, reloads, move |host| self.converge(host))
+    }
+}
+
+impl Systemd {
+    fn systemctl(&self, host: &Host) -> Program {
+        let program = Program::new("systemctl").flag("--global", self.scope == Scope::Global).c_locale();
+        if self.scope != Scope::User {
+            return program;
+        }
+        // sudo leaves this unset, and without it the user's manager can't be found.
+        let usual = || format!("/run/user/{}", rustix::process::geteuid().as_raw());
+        program.arg("--user").env("XDG_RUNTIME_DIR", host.env("XDG_RUNTIME_DIR").unwrap_or_else(usual))
+    }
+
+    fn observe(&self, host: &Host, name: &str) -> Result<Unit> {
+        let ask = |verb| host.query(self.systemctl(host).args([verb, "--full", "--", name]).unchecked());
+        let shown = ask("show")?;
+        let mut unit = Unit { properties: properties(&shown.stdout), ..Unit::default() };
+        if self.enabled.or(self.masked).is_some() || !unit.exists() {
+            let listing = ask("is-enabled")?.stdout;
+            let mut lines = listing.lines();
+            unit.file_state = lines.next().unwrap_or_default().to_owned();
+            unit.linked = lines.next().is_some();
+        }
+        if self.state.is_some() && !shown.succeeded() && !is_offline(host) {
+            return Err(shown.failure(format!("can't tell whether {name} runs: {}", shown.complaint())));
+        }
+        Ok(unit)
+    }
+
+    fn converge(&self, host: &Host) -> Result<Plan> {
+        let mut plan = Plan::new().with("name", self.name.clone()).with("status", Fields::new());
+        let Some(name) = &self.name else { return Ok(plan) };
+        let unit = self.observe(host, name)?;
+        let run = |verb| {
+            let systemctl =
+                self.systemctl(host).flag("--force", self.force).flag("--no-block", self.no_block);
+            Change::run(systemctl.args([verb, "--", name]))
+        };
+        let was_masked = unit.file_state.starts_with("masked");
+        if let Some(masked) = self.masked.filter(|masked| *masked != was_masked) {
+            plan.push(run(if masked { "mask" } else { "unmask" }).property("masked", was_masked, masked));
+        }
+        if !unit.exists() && self.masked != Some(true) && (self.state.is_some() || self.enabled.is_some()) {
+            return missing(name, self.state, self.enabled, plan);
+        }
+        if let Some(enabled) = self.enabled {
+            plan.set("enabled", enabled);
+            if enabled != unit.is_enabled() {
+                // These have no links to remove, so they are disabled anew at every run.
+                let fixed = matches!(&*unit.file_state, "static" | "generated" | "transient");
+                let change =
+                    run(if enabled { "enable" } else { "disable" }).property("enabled", !enabled, enabled);
+                plan.push(change.effect(if fixed { Effect::Action } else { Effect::Difference }));
+            }
+        }
+        if let Some(state) = self.state {
+            plan.set("state", state.outcome());
+            let activity = unit.property("ActiveState");
+            let runs = matches!(activity, "active" | "activating" | "reloading" | "refreshing")
+                || (activity == "deactivating" && state == State::Stopped);
+            if activity.is_empty() {
+                plan.warn(format!("systemd is offline here, so {name} was not {}", state.outcome()));
+            } else if let Some((verb, effect)) = state.step(runs) {
+                let change = run(verb).property("state", activity, state.word());
+                plan.push(change.effect(if unit.is_finished_job() { Effect::Action } else { effect }));
+            }
+        }
+        Ok(plan.with("status", unit.properties))
+    }
+}
+
+/// As when an image is built: unit files can be managed, but nothing runs.
+fn is_offline(host: &Host) -> bool {
+    host.env("SYSTEMD_OFFLINE").as_deref() == Some("1") || is_chroot()
+}
+
+/// A command in braces may go on over several lines.
+fn properties(listing: &str) -> Fields {
+    let mut properties = Fields::new();
+    let mut lines = listing.lines();
+    while let Some(line) = lines.next() {
+        let Some((name, value)) = line.split_once('=') else { continue };
+        let mut value = value.trim().to_owned();
+        while name.starts_with("Exec") && value.starts_with('{') && !value.ends_with('}') {
+            let Some(more) = lines.next() else { break };
+            value.extend(["\n", more.trim_end()]);
+        }
+        properties.insert(name.to_owned(), value.into());
+    }
+    properties
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_in_a_unit_is_not_taken_for_properties() {
+        let found =
+            properties("ActiveState=failed\nExecStart={ argv[]=sh -c\nActiveState=active ; pid=0 }\nId=a");
+        assert_eq!(Vec::from_iter(found.keys()), ["ActiveState", "ExecStart", "Id"]);
+        assert_eq!(found["ActiveState"], "failed");
+    }
+}
