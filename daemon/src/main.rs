@@ -2,6 +2,7 @@
 
 mod agents;
 mod commands;
+mod output;
 mod runtime;
 
 use std::ffi::OsString;

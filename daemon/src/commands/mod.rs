@@ -23,7 +23,15 @@ macro_rules! commands {
 // The daemon, and the commands that talk to it.
 
 // The commands that stand in for Ansible's.
+mod adhoc;
+mod check;
+mod options;
+mod playbook;
 pub mod sources;
 
 // In the order of `--help`.
-commands! {}
+commands! {
+    Check => check,
+    Playbook => playbook,
+    Adhoc => adhoc,
+}

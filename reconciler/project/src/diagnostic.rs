@@ -2,7 +2,7 @@
 
 use std::{fmt, fs, io, path::Path};
 
-use moorline_template::Origin;
+use moorline_template::{Origin, RenderError};
 
 /// A line with one of these in it may hold a credential, and diagnostics end up in logs.
 const SENSITIVE_WORDS: [&str; 6] = ["pass", "secret", "token", "_key", "credential", "authorization"];
@@ -73,6 +73,12 @@ impl fmt::Display for Diagnostic {
         f.write_str(&self.message)?;
         self.excerpt().iter().try_for_each(|line| write!(f, "\n  | {line}"))?;
         self.hint.iter().try_for_each(|hint| write!(f, "\n  hint: {hint}"))
+    }
+}
+
+impl From<RenderError> for Diagnostic {
+    fn from(error: RenderError) -> Self {
+        Self { origin: error.origin, message: error.message, hint: None }
     }
 }
 

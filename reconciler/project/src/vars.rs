@@ -20,6 +20,17 @@ pub fn merge_vars(into: &mut Map, from: &Map, behaviour: HashBehaviour) {
     }
 }
 
+/// Refuses a name that a template could not read.
+pub fn check_variable_name(name: &str) -> Result<()> {
+    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_literal = ["true", "false", "none", "True", "False", "None", "not"].contains(&name);
+    if is_word && !is_literal && name.starts_with(|c: char| !c.is_ascii_digit()) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("`{name}` can't be the name of a variable"))
+        .hint("use letters, digits and `_`, and no digit first"))
+}
+
 /// Reads `-e` arguments: `key=value` pairs, a YAML or JSON mapping, or `@file`.
 pub fn extra_vars(arguments: &[String], config: &Config, files: &Files) -> Result<Map> {
     let mut vars = Map::new();

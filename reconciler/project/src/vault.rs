@@ -132,6 +132,16 @@ impl Vault {
     }
 }
 
+/// A login or become password, from a file or from a script that prints it.
+pub fn read_password(path: &Path, config: &Config) -> Result<String> {
+    let bytes = if program::is_executable(path) {
+        program::stdout(&mut program::command(path, config), "the password script")?
+    } else {
+        std::fs::read(path).map_err(|error| Diagnostic::unreadable(path, &error))?
+    };
+    Ok(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned())
+}
+
 fn format_error(error: moorline_vault::Error) -> Diagnostic {
     Diagnostic::new(error.to_string())
 }

@@ -92,7 +92,9 @@ pub fn subelements(call: &Call) -> Found {
         [parents, Value::Text(path)] => (parents, path, &Map::new()),
         [parents, Value::Text(path), Value::Map(flags)] => (parents, path, &**flags),
         _ => {
-            return Err(failed("it takes a list of dicts, the name of a key, and maybe `skip_missing: true`"));
+            return Err(failed(
+                "it takes a list of dicts, the name of a key, and maybe `skip_missing: true`",
+            ));
         }
     };
     let skips_missing = flags.get("skip_missing").is_some_and(|flag| flag.to_bool() == Some(true));

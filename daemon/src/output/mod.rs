@@ -1,0 +1,69 @@
+//! A run's events as text, in the forms that Ansible's users and their scripts know.
+
+mod adhoc;
+pub mod diff;
+mod listing;
+mod playbook;
+mod result;
+
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+    sync::LazyLock,
+};
+
+pub use adhoc::AdhocPrinter;
+use anstyle::{AnsiColor, Style};
+pub use listing::{Listing, list};
+use moorline_engine::{Outcome, Status};
+pub use playbook::PlaybookPrinter;
+
+const WIDTH: usize = 79;
+
+static IS_COLOURED: LazyLock<bool> = LazyLock::new(|| {
+    let is_set = |name| {
+        std::env::var(name).is_ok_and(|value| !matches!(&*value.to_lowercase(), "" | "0" | "false" | "no"))
+    };
+    is_set("ANSIBLE_FORCE_COLOR")
+        || (io::stdout().is_terminal() && !is_set("NO_COLOR") && !is_set("ANSIBLE_NOCOLOR"))
+});
+
+/// Text from a host keeps its lines and tabs, and can't steer the terminal.
+pub fn paint(colour: Option<AnsiColor>, text: impl Display) -> String {
+    let text =
+        text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r'), "\u{fffd}");
+    let style = Style::new().fg_color(colour.filter(|_| *IS_COLOURED).map(Into::into));
+    format!("{style}{text}{style:#}")
+}
+
+fn colour(outcome: &Outcome) -> Option<AnsiColor> {
+    Some(match outcome.status {
+        Status::Ok if outcome.changed => AnsiColor::Yellow,
+        Status::Ok => AnsiColor::Green,
+        Status::Skipped => AnsiColor::Cyan,
+        Status::Failed => AnsiColor::Red,
+        Status::Unreachable => AnsiColor::BrightRed,
+    })
+}
+
+/// One write, so that hosts' lines do not mix. A closed pipe must not stop a run half way.
+fn print(lines: &[String]) {
+    let text: String = lines.iter().flat_map(|line| [line.as_str(), "\n"]).collect();
+    _ = io::stdout().lock().write_all(text.as_bytes());
+}
+
+fn banner(title: &str) -> String {
+    paint(None, format!("\n{title} {}", "*".repeat(WIDTH.saturating_sub(title.chars().count()).max(3))))
+}
+
+/// Asks at the terminal, if standard input is one.
+fn prompt(question: &str, echo: bool) -> Option<String> {
+    if !io::stdin().is_terminal() {
+        return None;
+    }
+    if !echo {
+        return rpassword::prompt_password(question).ok();
+    }
+    io::stderr().write_all(question.as_bytes()).ok()?;
+    io::stdin().lines().next()?.ok()
+}

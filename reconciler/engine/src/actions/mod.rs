@@ -1,0 +1,127 @@
+//! The controller's share of each module. An action turns a task's arguments into [`Work`]; a module
+//! with no action of its own goes to the agent as it is.
+
+mod answer;
+mod argument_spec;
+mod commands;
+mod copy;
+mod include_vars;
+mod inventory;
+mod messages;
+mod pause;
+mod request;
+mod set_fact;
+mod template;
+
+use futures::future::BoxFuture;
+use moorline_project::{Diagnostic, playbook::Module};
+use moorline_protocol::Call;
+use moorline_transport::Job;
+
+pub(crate) use self::{
+    answer::Answer,
+    request::{Args, Request},
+};
+use crate::{Project, fault::Result, task::Connection};
+
+/// The fact by which Ansible knows that a host's facts have been gathered.
+pub(crate) const GATHERED: &str = "_ansible_facts_gathered";
+
+pub(crate) enum Work {
+    /// It needs no host. With an `effect`, it stands for work on a host that check mode leaves out.
+    Done(Answer),
+    /// It needs no host, but it waits.
+    Here(BoxFuture<'static, Result<Answer>>),
+    /// One call. The engine may send it with others, or in the background.
+    Call(Job),
+    /// Anything else. It must obey [`Request::mode`].
+    Steps(Steps),
+}
+
+pub(crate) type Steps = Box<dyn FnOnce(Connection) -> BoxFuture<'static, Result<Answer>> + Send>;
+
+impl Work {
+    pub fn steps<F>(steps: impl FnOnce(Connection) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Result<Answer>> + Send + 'static,
+    {
+        Self::Steps(Box::new(|connection| Box::pin(steps(connection))))
+    }
+}
+
+impl From<Answer> for Work {
+    fn from(answer: Answer) -> Self {
+        Self::Done(answer)
+    }
+}
+
+type Action = fn(&Request) -> Result<Work>;
+
+fn action(module: &Module) -> Option<Action> {
+    Some(match module.builtin()? {
+        "add_host" => inventory::add_host,
+        "assert" => messages::assert,
+        "command" | "shell" => commands::command,
+        "copy" => copy::prepare,
+        "debug" => messages::debug,
+        "fail" => messages::fail,
+        "gather_facts" => commands::gather_facts,
+        "group_by" => inventory::group_by,
+        "include_vars" => include_vars::prepare,
+        "pause" => pause::prepare,
+        "raw" => commands::raw,
+        "set_fact" => set_fact::set_fact,
+        "set_stats" => set_fact::set_stats,
+        "template" => template::prepare,
+        "validate_argument_spec" => argument_spec::prepare,
+        _ => return None,
+    })
+}
+
+pub(crate) fn prepare(request: &Request) -> Result<Work> {
+    check_support(request.project(), &request.module)?;
+    match action(&request.module) {
+        Some(action) => action(request),
+        None => Ok(Work::Call(request.job(&request.module.name, request.args()?)?)),
+    }
+}
+
+pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_project::Result<()> {
+    if action(module).is_some() || project.native.contains_key(&*module.name) {
+        return Ok(());
+    }
+    let name = module.name.trim_start_matches("ansible.legacy.");
+    Err(Diagnostic::new(format!("Moorline can't run the module `{name}`"))
+        .hint("docs/modules.md lists those that it runs"))
+}
+
+/// Whether its action reads parameters that the agent's module does not have.
+pub(crate) fn has_own_parameters(module: &Module) -> bool {
+    action(module).is_some() && !matches!(module.builtin(), Some("command" | "shell" | "copy"))
+}
+
+/// Whether check mode can't tell what it would do, and a preview may be allowed to run it.
+pub(crate) fn is_command(module: &Module) -> bool {
+    matches!(module.builtin(), Some("command" | "shell" | "raw" | "script" | "uri" | "expect"))
+}
+
+/// Whether it is a command that check mode skips without a look at the host.
+pub(crate) fn is_bare_command(call: &Call) -> bool {
+    let is_command = ["command", "shell", "script"]
+        .iter()
+        .any(|name| call.module.strip_prefix("ansible.builtin.") == Some(name));
+    is_command
+        && call.mode == moorline_protocol::Mode::Check
+        && !call.args.contains_key("creates")
+        && !call.args.contains_key("removes")
+}
+
+pub(crate) fn is_gathering(module: &Module) -> bool {
+    matches!(module.builtin(), Some("gather_facts" | "setup"))
+}
+
+/// Whether its work is to set variables or facts, under names that only its result tells.
+pub(crate) fn sets_variables(module: &Module) -> bool {
+    module.name.ends_with("_facts")
+        || matches!(module.builtin(), Some("include_vars" | "set_fact" | "setup" | "getent" | "add_host"))
+}

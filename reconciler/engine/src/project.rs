@@ -1,0 +1,115 @@
+//! One revision of a repository, read once and run any number of times.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use moorline_project::{
+    Config, Diagnostic, Files, Inventory, LookupPolicy, NativeLookups, Node, Result,
+    playbook::{Loader, Modules, Play},
+};
+use moorline_protocol::ModuleInfo;
+use moorline_template::{Map, Templar, Text};
+
+use crate::PlayId;
+
+#[derive(Clone)]
+pub struct Sources {
+    pub config: Config,
+    pub files: Arc<Files>,
+    pub inventory: Inventory,
+    /// Paths from the configuration's base folder, or the full names of collections' playbooks.
+    pub playbooks: Vec<String>,
+    pub extra_vars: Map,
+    /// The native modules.
+    pub modules: Vec<ModuleInfo>,
+    pub lookups: LookupPolicy,
+}
+
+pub struct Project {
+    pub config: Arc<Config>,
+    pub files: Arc<Files>,
+    pub inventory: Arc<Inventory>,
+    pub(crate) loader: Loader,
+    pub(crate) plays: Vec<(PlayId, Arc<Play>)>,
+    pub(crate) native: Arc<HashMap<&'static str, ModuleInfo>>,
+    pub(crate) lookups: LookupPolicy,
+}
+
+impl Project {
+    pub fn load(sources: Sources) -> Result<Arc<Self>> {
+        let names = sources.playbooks.clone();
+        let project = Self::empty(sources);
+        let plays = names.iter().map(|name| project.loader.playbook(name)).collect::<Result<Vec<_>>>()?;
+        Ok(project.with_plays(plays.concat()))
+    }
+
+    /// As [`Project::check`], but it also reads on past a task or role that does not load.
+    pub fn survey(sources: Sources) -> Vec<Diagnostic> {
+        let names = sources.playbooks.clone();
+        let mut project = Self::empty(sources);
+        project.loader.problems = Some(Arc::default());
+        let plays =
+            names.iter().filter_map(|name| project.loader.tolerate(project.loader.playbook(name)).ok());
+        let plays = plays.flatten().collect();
+        project.with_plays(plays).check()
+    }
+
+    /// A project whose plays are in no file, as if they were in one in `dir`.
+    pub fn inline(sources: Sources, plays: &Node, dir: &Path) -> Result<Arc<Self>> {
+        let project = Self::empty(sources);
+        let plays = project.loader.plays(plays, dir)?;
+        Ok(project.with_plays(plays))
+    }
+
+    /// The same project, with other limits on what its lookups may do.
+    pub fn with_lookups(&self, lookups: LookupPolicy) -> Arc<Self> {
+        Arc::new(Self {
+            config: self.config.clone(),
+            files: self.files.clone(),
+            inventory: self.inventory.clone(),
+            loader: Loader { templar: templar(&self.files, &self.config, &lookups), ..self.loader.clone() },
+            plays: self.plays.clone(),
+            native: self.native.clone(),
+            lookups,
+        })
+    }
+
+    fn empty(sources: Sources) -> Self {
+        let Sources { config, files, inventory, extra_vars, modules, lookups, .. } = sources;
+        let config = Arc::new(config);
+        let names = modules
+            .iter()
+            .flat_map(|module| module.aliases.iter().chain([&module.name]).map(|name| (*name, module.name)));
+        let loader = Loader {
+            config: config.clone(),
+            files: files.clone(),
+            modules: Arc::new(Modules::new(&config, files.clone(), names)),
+            templar: templar(&files, &config, &lookups),
+            extra_vars: Arc::new(extra_vars),
+            problems: None,
+        };
+        let native = Arc::new(modules.into_iter().map(|module| (module.name, module)).collect());
+        Self { config, files, inventory: Arc::new(inventory), loader, plays: Vec::new(), native, lookups }
+    }
+
+    fn with_plays(mut self, plays: Vec<Arc<Play>>) -> Arc<Self> {
+        for play in plays {
+            let occurrence = self.plays.iter().filter(|(id, _)| id.name == play.label).count() as u32;
+            self.plays.push((PlayId { name: play.label.clone(), occurrence }, play));
+        }
+        Arc::new(self)
+    }
+
+    /// A path that is the same in every checkout of the repository.
+    pub(crate) fn relative(&self, path: &Path) -> Text {
+        path.strip_prefix(self.root()).unwrap_or(path).to_string_lossy().into()
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        self.lookups.kept.as_ref().map_or(&self.config.base_dir, |kept| &kept.checkout)
+    }
+}
+
+fn templar(files: &Arc<Files>, config: &Config, policy: &LookupPolicy) -> Templar {
+    Templar::new(Arc::new(NativeLookups::new(files.clone(), config, policy.clone())))
+        .with_broken_conditionals(config.allow_broken_conditionals)
+}

@@ -1,0 +1,205 @@
+//! How a task reaches its host, and as whom it runs there.
+
+use std::{cell::RefCell, sync::Arc, time::Duration};
+
+use moorline_project::{
+    Config, Diagnostic,
+    playbook::{Context, Keyword},
+};
+use moorline_protocol::Reply;
+use moorline_template::{Marks, Renderer, Text, Value};
+use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget};
+
+use super::{Keywords, flag, number, seconds};
+use crate::{
+    fault::{Fault, Result},
+    run::Run,
+};
+
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub pool: Arc<Pool>,
+    pub endpoint: Endpoint,
+    pub become_as: Option<Become>,
+    /// The settings that came from a vault, which an error must not quote.
+    secrets: Vec<String>,
+}
+
+impl PartialEq for Connection {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.endpoint, &self.become_as) == (&other.endpoint, &other.become_as)
+    }
+}
+
+impl Connection {
+    /// `keywords` has the task's own variables, and `host` those of the host that it runs on.
+    pub fn resolve(run: &Run, name: &Text, keywords: Keywords, host: &Renderer) -> Result<Self> {
+        let settings = Settings {
+            run,
+            context: keywords.context,
+            task: keywords.renderer,
+            host,
+            secrets: RefCell::default(),
+        };
+        let kind = settings
+            .text(&["connection"], Some(Keyword::Connection))?
+            .unwrap_or_else(|| run.project.config.transport.clone());
+        let route = match route_kind(&kind)? {
+            RouteKind::Local => Route::Local,
+            RouteKind::Ssh => Route::Ssh(settings.ssh(name)?),
+        };
+        let (endpoint, become_as) = (Endpoint { name: name.to_string(), route }, settings.become_as()?);
+        Ok(Self { pool: run.pool.clone(), endpoint, become_as, secrets: settings.secrets.into_inner() })
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.endpoint.route == Route::Local
+    }
+
+    /// One round trip for all of `jobs`.
+    pub async fn run_all(&self, jobs: Vec<Job>) -> Result<Vec<Reply>> {
+        self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await.map_err(|error| self.fault(error))
+    }
+
+    pub async fn run(&self, job: Job) -> Result<Reply> {
+        self.run_all(vec![job]).await?.pop().ok_or_else(|| Fault::failed("the agent gave no reply"))
+    }
+
+    pub fn fault(&self, error: moorline_transport::Error) -> Fault {
+        let hide = |message: String| {
+            self.secrets.iter().fold(message, |text, secret| text.replace(secret, "********"))
+        };
+        match error {
+            moorline_transport::Error::Unreachable(message) => Fault::Unreachable(hide(message)),
+            moorline_transport::Error::Failed(message) => Fault::failed(hide(message)),
+        }
+    }
+}
+
+pub(crate) enum RouteKind {
+    Local,
+    Ssh,
+}
+
+pub(crate) fn route_kind(plugin: &str) -> moorline_project::Result<RouteKind> {
+    match plugin.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        "local" => Ok(RouteKind::Local),
+        "ssh" | "smart" | "paramiko" | "paramiko_ssh" | "mitogen_ssh" => Ok(RouteKind::Ssh),
+        other => Err(Diagnostic::new(format!("Moorline has the connections ssh and local, not `{other}`"))),
+    }
+}
+
+struct Settings<'a> {
+    run: &'a Run,
+    context: &'a Context,
+    task: &'a Renderer,
+    host: &'a Renderer,
+    secrets: RefCell<Vec<String>>,
+}
+
+impl Settings<'_> {
+    fn config(&self) -> &Config {
+        &self.run.project.config
+    }
+
+    /// The first that is set of the variables `ansible_NAME`, or else the keyword.
+    fn value(&self, names: &[&str], keyword: Option<Keyword>) -> Result<Option<Value>> {
+        let variables = names
+            .iter()
+            .filter_map(|name| Some((self.host.scope().get(&format!("ansible_{name}"))?, self.host)));
+        let keywords = keyword
+            .into_iter()
+            .flat_map(|keyword| self.context.values(keyword))
+            .map(|value| (value.clone(), self.task));
+        for (written, renderer) in variables.chain(keywords) {
+            // A secret here stays in the connection, so it does not make the task's result secret.
+            let own = renderer.templar().renderer(renderer.scope().clone());
+            let rendered = own.render(&written);
+            self.task.mark(own.marks() - if rendered.is_ok() { Marks::SECRET } else { Marks::empty() });
+            match rendered? {
+                Value::Omit | Value::Null => {}
+                value => {
+                    let secret = own.marks().contains(Marks::SECRET).then(|| value.to_string());
+                    self.secrets.borrow_mut().extend(secret.filter(|secret| !secret.is_empty()));
+                    return Ok(Some(value));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn text(&self, names: &[&str], keyword: Option<Keyword>) -> Result<Option<String>> {
+        Ok(self.value(names, keyword)?.map(|value| value.to_string()))
+    }
+
+    fn number(&self, names: &[&str], keyword: Option<Keyword>) -> Result<Option<f64>> {
+        self.value(names, keyword)?.map(|value| number(&format!("ansible_{}", names[0]), &value)).transpose()
+    }
+
+    fn flag(&self, names: &[&str], keyword: Option<Keyword>) -> Result<Option<bool>> {
+        self.value(names, keyword)?.map(|value| flag(&format!("ansible_{}", names[0]), &value)).transpose()
+    }
+
+    fn ssh(&self, name: &Text) -> Result<SshTarget> {
+        let config = self.config();
+        let mut args = Vec::new();
+        let configured = [&config.ssh_args, &config.ssh_common_args, &config.ssh_extra_args];
+        for (name, configured) in
+            ["ssh_args", "ssh_common_args", "ssh_extra_args"].into_iter().zip(configured)
+        {
+            args.extend(self.text(&[name], None)?.or_else(|| configured.clone()));
+        }
+        let port = |port: f64| {
+            u16::try_from(port as i64).map_err(|_| Fault::failed(format!("{port} is not a port")))
+        };
+        let key_file =
+            self.text(&["ssh_private_key_file", "private_key_file"], None)?.filter(|file| !file.is_empty());
+        let password =
+            self.text(&["ssh_password", "ssh_pass", "password"], None)?.filter(|text| !text.is_empty());
+        Ok(SshTarget {
+            host: self.text(&["ssh_host"], None)?.unwrap_or_else(|| name.to_string()),
+            port: self
+                .number(&["ssh_port"], Some(Keyword::Port))?
+                .map(port)
+                .transpose()?
+                .or(config.remote_port),
+            user: self
+                .text(&["ssh_user"], Some(Keyword::RemoteUser))?
+                .or_else(|| config.remote_user.clone())
+                .filter(|it| !it.is_empty()),
+            key_file: key_file.map(|file| config.resolve(&file)).or_else(|| config.private_key_file.clone()),
+            password: password.map(Password).or_else(|| self.run.options.login_password.clone()),
+            args,
+            host_key_checking: self
+                .flag(&["ssh_host_key_checking", "host_key_checking"], None)?
+                .unwrap_or(config.host_key_checking),
+            timeout: self
+                .number(&["ssh_timeout", "timeout"], None)?
+                .map_or(Duration::from_secs(config.timeout), seconds),
+            retries: self.number(&["ssh_retries"], None)?.map_or(config.ssh_retries, |count| count as u32),
+            base_dir: config.base_dir.clone(),
+        })
+    }
+
+    fn become_as(&self) -> Result<Option<Become>> {
+        let config = self.config();
+        if !self.flag(&["become"], Some(Keyword::Become))?.unwrap_or(config.escalate) {
+            return Ok(None);
+        }
+        let method = self
+            .text(&["become_method"], Some(Keyword::BecomeMethod))?
+            .unwrap_or_else(|| config.become_method.clone());
+        let method = method.rsplit('.').next().unwrap_or(&method).to_owned();
+        let setting = |name: &str, keyword| {
+            self.text(&[&format!("{method}_{name}"), &format!("become_{name}")], keyword)
+        };
+        let password = setting("pass", None)?.or(setting("password", None)?).filter(|text| !text.is_empty());
+        Ok(Some(Become {
+            user: setting("user", Some(Keyword::BecomeUser))?.unwrap_or_else(|| config.become_user.clone()),
+            password: password.map(Password).or_else(|| self.run.options.become_password.clone()),
+            exe: setting("exe", Some(Keyword::BecomeExe))?.or_else(|| config.become_exe.clone()),
+            flags: setting("flags", Some(Keyword::BecomeFlags))?.or_else(|| config.become_flags.clone()),
+            method,
+        }))
+    }
+}

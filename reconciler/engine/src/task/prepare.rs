@@ -1,0 +1,250 @@
+//! From a task as written to work that is ready to send. Nothing here touches a host.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use moorline_project::playbook::{Keyword, Kind, Module};
+use moorline_protocol::{Effect, Mode as CallMode};
+use moorline_template::{Marks, Renderer, SourceKind, Text, Value};
+use moorline_transport::Job;
+
+use super::{
+    Connection, Errand, Inclusion, Keywords,
+    fingerprint::Digest,
+    preview::{Basis, Declared},
+    seconds,
+    turn::Turn,
+};
+use crate::{
+    Mode, Status,
+    actions::{self, Answer, Request, Steps, Work},
+    fault::{Fault, Result},
+    map,
+};
+
+#[allow(clippy::large_enum_variant, reason = "most are calls, and none is stored")]
+pub(super) enum Dispatch {
+    Done(Answer),
+    Here(BoxFuture<'static, Result<Answer>>),
+    Call(Connection, Job),
+    Steps(Connection, Steps),
+}
+
+impl Errand {
+    pub(super) fn prepare(&self, turn: &mut Turn) -> Result<Dispatch> {
+        let renderer = turn.renderer.clone();
+        let keywords = Keywords { context: &self.task.context, renderer: &renderer };
+        match keywords.first_false(&keywords.conditions(Keyword::When)) {
+            Ok(None) => {}
+            Ok(Some(condition)) => return Ok(Dispatch::Done(Answer::excused(condition))),
+            Err(Fault::Unknown(unknown)) if self.run.preview().is_some() => turn.doubt = Some(unknown),
+            Err(fault) => return Err(fault),
+        }
+        keywords.flag(Keyword::RunOnce)?;
+        let limit = keywords.number(Keyword::Timeout)?.unwrap_or(self.run.project.config.task_timeout as f64);
+        turn.time_limit = (limit > 0.0).then(|| seconds(limit));
+        turn.delegate = keywords.text(Keyword::DelegateTo)?.map(|name| self.delegate(&name)).transpose()?;
+        let module = match &self.task.action.kind {
+            Kind::Meta => return Ok(Dispatch::Done(Answer::default())),
+            Kind::IncludeTasks(_) | Kind::IncludeRole(_) => return self.inclusion(turn).map(Dispatch::Done),
+            Kind::Module(module) => module.clone(),
+            Kind::Templated(name) => {
+                let name = renderer.render(name)?.to_string();
+                self.run.project.loader.modules.resolve(name.trim(), &self.task.context.place.collections)?
+            }
+        };
+        turn.module = Some(module.clone());
+        let mode = self.mode(turn, &module, keywords)?;
+        let diff = keywords.flag(Keyword::Diff)?.unwrap_or(self.run.options.diff);
+        let request =
+            Request::new(self, self.arguments(Some(&module), &renderer)?, module, &renderer, mode, diff);
+        let work = actions::prepare(&request);
+        turn.sources = request.take_sources();
+        self.dispatch(turn, work?, &request)
+    }
+
+    fn delegate(&self, name: &str) -> Result<Text> {
+        if name.is_empty() {
+            return Err(Fault::failed("`delegate_to` is empty"));
+        }
+        Ok(self.run.world.inventory().resolve(name).unwrap_or_else(|| name.into()))
+    }
+
+    fn inclusion(&self, turn: &Turn) -> Result<Answer> {
+        let mut written = self.arguments(None, &turn.renderer)?;
+        written.shift_remove("apply");
+        let args = turn.renderer.render(&written.into())?.as_map().cloned().unwrap_or_default();
+        self.run.project.loader.locate(&self.task, &args)?;
+        self.refuse_assumptions(&turn.renderer)?;
+        let condition = turn.doubt.clone().map(Value::Unknown);
+        // What the include rests on, the tasks that it brings rest on too.
+        let marks = turn.renderer.marks() & (Marks::ASSUMED | Marks::EXTERNAL);
+        let condition =
+            condition.or_else(|| (!marks.is_empty()).then(|| Value::from(true).with_marks(marks)));
+        let inclusion = Inclusion { args, item: turn.loop_vars.clone(), condition, label: None };
+        Ok(Answer { inclusion: Some(inclusion), ..Answer::default() })
+    }
+
+    fn mode(&self, turn: &mut Turn, module: &Module, keywords: Keywords) -> Result<CallMode> {
+        let check_mode = keywords.flag(Keyword::CheckMode)?;
+        let is_check = match self.run.options.mode {
+            Mode::Apply => check_mode.unwrap_or(false),
+            Mode::Check => check_mode.unwrap_or(true),
+            Mode::Preview(preview) => {
+                turn.is_pretence = check_mode == Some(true);
+                // A real run would never get to a command after a failure, nor perhaps to a doubtful one.
+                let is_reached = turn.doubt.is_none() && !self.hindsight.has_failure && !self.info.is_handler;
+                let is_allowed =
+                    Declared::of(&self.task.context).allows(preview.commands, check_mode == Some(false));
+                turn.is_probe = actions::is_command(module) && is_reached && is_allowed && !turn.is_pretence;
+                !turn.is_probe
+            }
+        };
+        Ok(if is_check { CallMode::Check } else { CallMode::Apply })
+    }
+
+    fn dispatch(&self, turn: &mut Turn, work: Work, request: &Request) -> Result<Dispatch> {
+        let preview = self.run.preview();
+        let wants_fingerprint =
+            preview.is_some() || (actions::is_command(&request.module) && !self.task.register.is_empty());
+        let mut work = match work {
+            Work::Done(answer) if answer.effect.is_none() => return Ok(Dispatch::Done(answer)),
+            Work::Here(task) => return Ok(Dispatch::Here(task)),
+            work => work,
+        };
+        let connection = self.connection(turn)?;
+        self.refuse_assumptions(&turn.renderer)?;
+        if wants_fingerprint {
+            turn.asked = Some(self.digest(turn, Some((&work, request, &connection))).finish());
+        }
+        if let (Work::Call(job), true) = (&mut work, connection.is_local()) {
+            job.call.work_dir = Some(self.task.context.place.playbook_dir.to_string_lossy().into_owned());
+        }
+        turn.basis = if turn.is_pretence { Basis::Pretence } else { Basis::Host };
+        let unrun =
+            |effect| Ok(Dispatch::Done(Answer { status: Status::Skipped, effect, ..Answer::default() }));
+        let is_offline =
+            preview.is_some_and(|it| it.offline || (self.hindsight.is_down && turn.delegate.is_none()));
+        match work {
+            Work::Done(answer) => Ok(Dispatch::Done(answer)),
+            Work::Here(task) => Ok(Dispatch::Here(task)),
+            _ if preview.is_some() && self.info.is_handler => unrun(Some(Effect::Action)),
+            Work::Call(job) if preview.is_some() && actions::is_gathering(&request.module) => {
+                self.gather_in_preview(turn, connection, job, is_offline)
+            }
+            _ if is_offline => {
+                (turn.basis, turn.is_probe) = (Basis::Offline, false);
+                unrun(None)
+            }
+            // There is nothing to ask the other host, so a preview does not depend on its being up.
+            Work::Call(job)
+                if preview.is_some() && turn.delegate.is_some() && actions::is_bare_command(&job.call) =>
+            {
+                unrun(Some(Effect::Action))
+            }
+            Work::Call(job) => {
+                turn.gathered_with =
+                    actions::is_gathering(&request.module).then(|| gathering_key(&job, &connection));
+                Ok(Dispatch::Call(connection, job))
+            }
+            Work::Steps(steps) => Ok(Dispatch::Steps(connection, steps)),
+        }
+    }
+
+    /// Cached facts stand in if they are fresh and were gathered in the same way, or if the host is down.
+    fn gather_in_preview(
+        &self,
+        turn: &mut Turn,
+        connection: Connection,
+        job: Job,
+        is_offline: bool,
+    ) -> Result<Dispatch> {
+        let key = gathering_key(&job, &connection);
+        let cached = self.cached_facts(turn).filter(|cached| {
+            is_offline
+                || (cached.fresh
+                    && self.task.is_implicit
+                    && cached.facts.get(actions::GATHERED) == Some(&key))
+        });
+        if cached.is_some() || is_offline {
+            turn.basis = if is_offline { Basis::Offline } else { Basis::Controller };
+            let fields = cached.map(|cached| map([("ansible_facts", Value::Map(cached.facts.clone()))]));
+            return Ok(Dispatch::Done(Answer { fields: fields.unwrap_or_default(), ..Answer::default() }));
+        }
+        turn.gathered_with = Some(key);
+        Ok(Dispatch::Call(connection, job))
+    }
+
+    pub(super) fn cached_facts(&self, turn: &Turn) -> Option<&crate::CachedFacts> {
+        self.run.options.facts.as_ref()?.get(turn.delegate.as_ref().unwrap_or(&self.host))
+    }
+
+    fn connection(&self, turn: &Turn) -> Result<Connection> {
+        let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
+        let Some(delegate) = &turn.delegate else {
+            return Connection::resolve(&self.run, &self.host, keywords, &turn.renderer);
+        };
+        let variables = Arc::new(self.view.for_task(&self.task, Some(delegate))?);
+        let mut kept = turn.loop_vars.clone();
+        kept.insert("inventory_hostname".into(), self.host.clone().into());
+        Connection::resolve(
+            &self.run,
+            delegate,
+            keywords,
+            &turn.renderer.with_scope(variables).with_vars(kept),
+        )
+    }
+
+    fn refuse_assumptions(&self, renderer: &Renderer) -> Result<()> {
+        if self.run.preview().is_none() && renderer.marks().contains(Marks::ASSUMED) {
+            return Err(Fault::failed(
+                "it needs a result from a host that is not in this run, and has only a remembered one",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Of the rendered `work`, if there is any and it holds still; or else of the task's source.
+    pub(super) fn digest(&self, turn: &Turn, work: Option<(&Work, &Request, &Connection)>) -> Digest {
+        let (mut digest, renderer) = (Digest::new(&self.run), &turn.renderer);
+        digest.text(turn.delegate.as_deref().unwrap_or_default());
+        digest.text(
+            work.and_then(|(.., connection)| connection.become_as.as_ref()).map_or("", |user| &user.user),
+        );
+        match work.filter(|_| !renderer.marks().contains(Marks::VOLATILE)) {
+            Some((Work::Call(job), ..)) => digest.call(&job.call),
+            Some((_, request, _)) => {
+                digest.text(&request.module.name);
+                digest.json(request.args().map(|args| Value::from(args.0).to_json()).unwrap_or_default());
+                turn.sources.iter().for_each(|source| digest.text(source));
+            }
+            None => {
+                let items = self.task.looping.iter().map(|looping| &looping.items);
+                let keywords =
+                    [Keyword::Environment, Keyword::ModuleDefaults, Keyword::DelegateTo, Keyword::BecomeUser];
+                let keywords = keywords.into_iter().flat_map(|keyword| self.task.context.values(keyword));
+                digest.text(&self.task.action.written);
+                self.task
+                    .action
+                    .args
+                    .iter()
+                    .chain(items)
+                    .chain(keywords)
+                    .for_each(|value| digest.source(value, renderer));
+                turn.sources.iter().for_each(|source| digest.template(source, SourceKind::File, renderer));
+            }
+        }
+        digest
+    }
+}
+
+/// Facts depend on the subset asked for, and on the user and environment that they are gathered in.
+fn gathering_key(job: &Job, connection: &Connection) -> Value {
+    let user = connection.become_as.as_ref().map(|user| &user.user);
+    let login = match &connection.endpoint.route {
+        moorline_transport::Route::Ssh(target) => Some((&target.host, target.port, &target.user)),
+        moorline_transport::Route::Local => None,
+    };
+    let asked = serde_json::json!([job.call.args, job.call.environment, user, login]).to_string();
+    blake3::hash(asked.as_bytes()).to_hex()[..16].into()
+}

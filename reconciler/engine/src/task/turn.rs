@@ -1,0 +1,413 @@
+//! Sending one turn's work, and judging its answer by the task's conditions.
+
+use std::{sync::Arc, time::Duration};
+
+use moorline_project::{
+    Diagnostic,
+    playbook::{Keyword, Module},
+};
+use moorline_protocol::Mode as CallMode;
+use moorline_template::{Map, Marks, Origin, Renderer, Text, Unknown, Value};
+
+use super::{Errand, Keywords, Progress, background, prepare::Dispatch, preview::Basis, seconds};
+use crate::{
+    Debt, Event, Fingerprint, Mode, Probe, Remembered, RunError, Status,
+    actions::{self, Answer},
+    effects::{Change, Edit},
+    fault::{Fault, Result},
+    map,
+    vars::Variables,
+};
+
+const DEFAULT_RETRIES: f64 = 3.0;
+const DEFAULT_DELAY: f64 = 5.0;
+
+pub(super) struct Turn {
+    /// It gathers the marks of all that the turn reads.
+    pub renderer: Renderer,
+    pub loop_vars: Map,
+    pub label: Option<Value>,
+    pub module: Option<Module>,
+    pub delegate: Option<Text>,
+    pub time_limit: Option<Duration>,
+    /// The template files that it read.
+    pub sources: Vec<String>,
+    /// Set once its work is ready, if anyone needs it.
+    pub asked: Option<Fingerprint>,
+    /// Set if it gathers facts: says how.
+    pub gathered_with: Option<Value>,
+    pub basis: Basis,
+    /// What its condition needs and a preview does not know.
+    pub doubt: Option<Arc<Unknown>>,
+    pub is_probe: bool,
+    pub is_pretence: bool,
+    pub answer: Answer,
+    /// Why it failed, in words that can be shown even if it read a secret.
+    pub safe_message: Option<String>,
+}
+
+impl Turn {
+    pub fn new(renderer: Renderer, loop_vars: Map) -> Self {
+        Self {
+            renderer,
+            loop_vars,
+            label: None,
+            module: None,
+            delegate: None,
+            time_limit: None,
+            sources: Vec::new(),
+            asked: None,
+            gathered_with: None,
+            basis: Basis::Controller,
+            doubt: None,
+            is_probe: false,
+            is_pretence: false,
+            answer: Answer::default(),
+            safe_message: None,
+        }
+    }
+
+    pub fn fail(&mut self, fault: Fault, origin: &Origin) {
+        let message = if let Fault::Unreachable(message) = fault {
+            self.answer.status = Status::Unreachable;
+            self.safe_message = Some(message.clone());
+            message
+        } else {
+            let names_only =
+                matches!(&fault, Fault::Undefined(error) if error.message.ends_with("is undefined"));
+            let diagnostic = fault.into_diagnostic().or_at(origin);
+            let withheld = Diagnostic {
+                message: "the reason is withheld, as it may quote a secret".into(),
+                hint: None,
+                ..diagnostic.clone()
+            };
+            self.answer.status = Status::Failed;
+            self.safe_message = Some(if names_only { &diagnostic } else { &withheld }.to_string());
+            diagnostic.to_string()
+        };
+        self.answer.inclusion = None;
+        self.answer.fields.insert("msg".into(), message.into());
+    }
+
+    pub fn result(&self) -> Map {
+        let mut result = self.answer.result();
+        result.extend(self.loop_vars.iter().map(|(name, value)| (name.clone(), value.unmarked().clone())));
+        result
+    }
+
+    /// The marks that its result passes on.
+    pub fn marks(&self) -> Marks {
+        self.renderer.marks() | Marks::UNTRUSTED | Marks::REGISTERED
+    }
+
+    /// Whether a preview knows what the turn's result would be.
+    pub fn has_result(&self) -> bool {
+        self.basis.has_result() && self.doubt.is_none()
+    }
+}
+
+impl Errand {
+    /// Sends the work until `until` holds or the tries run out.
+    pub(super) async fn play_out(
+        &self,
+        mut turn: Turn,
+        mut dispatch: Result<Dispatch>,
+        progress: &mut Progress,
+    ) -> Result<(), RunError> {
+        let is_excused = matches!(&dispatch, Ok(Dispatch::Done(answer)) if answer.is_excused);
+        let mut patience = None;
+        if !is_excused && dispatch.is_ok() {
+            self.incur_debts(&turn, progress).await?;
+            match self.patience(&turn) {
+                Ok(found) => patience = found,
+                Err(fault) => dispatch = Err(fault),
+            }
+        }
+        for attempt in 1.. {
+            let mut answer = match dispatch {
+                Ok(dispatch) => self.send(&turn, dispatch).await,
+                Err(fault) => Err(fault),
+            };
+            let Some((retries, delay)) = patience else {
+                self.judge(&mut turn, answer, &progress.variables);
+                break;
+            };
+            answer.iter_mut().for_each(|answer| _ = answer.fields.insert("attempts".into(), attempt.into()));
+            self.judge(&mut turn, answer, &progress.variables);
+            if self.is_satisfied(&mut turn, &progress.variables) {
+                break;
+            }
+            if attempt > retries || self.run.preview().is_some() {
+                turn.answer.status = Status::Failed;
+                turn.answer.fields.insert("attempts".into(), retries.into());
+                break;
+            }
+            let attempts_left = (retries + 1 - attempt).unsigned_abs();
+            self.run.supervisor.event(Event::Retrying {
+                host: self.host.clone(),
+                task: self.info.clone(),
+                attempts_left,
+            });
+            tokio::time::sleep(delay).await;
+            dispatch = self.prepare(&mut turn);
+        }
+        self.end(turn, progress);
+        Ok(())
+    }
+
+    /// How many more tries the task gets, and the wait between them.
+    fn patience(&self, turn: &Turn) -> Result<Option<(i64, Duration)>> {
+        let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
+        let has_until = !keywords.conditions(Keyword::Until).is_empty();
+        let retries = keywords.number(Keyword::Retries)?.or(has_until.then_some(DEFAULT_RETRIES));
+        let Some(retries) = retries.filter(|retries| *retries >= 1.0) else { return Ok(None) };
+        let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY);
+        Ok(Some((retries as i64, seconds(if delay < 0.0 { 1.0 } else { delay }))))
+    }
+
+    fn is_satisfied(&self, turn: &mut Turn, variables: &Variables) -> bool {
+        if turn.answer.status == Status::Unreachable
+            || !turn.basis.has_result()
+            || turn.basis == Basis::Remembered
+        {
+            return true;
+        }
+        match self.holds(Keyword::Until, turn, variables) {
+            Ok(verdict) => verdict.unwrap_or(turn.answer.status != Status::Failed),
+            Err(fault) => {
+                self.take_fault(turn, fault);
+                true
+            }
+        }
+    }
+
+    /// Has the intent to notify written down before anything can change.
+    pub(super) async fn incur_debts(&self, turn: &Turn, progress: &mut Progress) -> Result<(), RunError> {
+        // A name that needs the task's own result is rendered after it, when it is booked in the same way.
+        let names = (Keywords { context: &self.task.context, renderer: &turn.renderer })
+            .notifications()
+            .unwrap_or_default();
+        let known = progress.debts.get_or_insert_default();
+        let debt = |notification| Debt { host: self.host.clone(), task: self.id.clone(), notification };
+        let new: Vec<Debt> = names.into_iter().map(debt).filter(|debt| !known.contains(debt)).collect();
+        if !new.is_empty() && self.run.options.mode == Mode::Apply {
+            let refused = |reason| RunError::other(Diagnostic::new(reason));
+            self.run.supervisor.before_notifying(&new).await.map_err(refused)?;
+        }
+        known.extend(new);
+        Ok(())
+    }
+
+    async fn send(&self, turn: &Turn, dispatch: Dispatch) -> Result<Answer> {
+        let work = async {
+            match dispatch {
+                Dispatch::Here(task) => task.await,
+                Dispatch::Done(answer) => Ok(answer),
+                Dispatch::Steps(connection, steps) => steps(connection).await,
+                Dispatch::Call(connection, job) => {
+                    match self.background(turn)?.filter(|_| job.call.mode == CallMode::Apply) {
+                        Some((limit, poll)) => {
+                            background::run(&connection, job, limit, poll).await.map(Answer::from)
+                        }
+                        None => connection.run(job).await.map(Answer::from),
+                    }
+                }
+            }
+        };
+        let Some(limit) = turn.time_limit else { return work.await };
+        tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+            let period = limit.as_secs() as usize;
+            let timed_out = Answer::failed(format!("the task was stopped after its {period} seconds"));
+            Ok(timed_out.with("timedout", map([("period", period.into())])))
+        })
+    }
+
+    /// The job's time limit, and the longest wait between polls.
+    fn background(&self, turn: &Turn) -> Result<Option<(Duration, Duration)>> {
+        let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
+        let Some(limit) =
+            keywords.number(Keyword::Async)?.filter(|limit| *limit > 0.0 && self.run.preview().is_none())
+        else {
+            return Ok(None);
+        };
+        let poll = keywords.number(Keyword::Poll)?.unwrap_or(self.run.project.config.poll_interval as f64);
+        Ok(Some((seconds(limit), seconds(poll))))
+    }
+
+    /// Applies `changed_when` and `failed_when`.
+    pub(super) fn judge(&self, turn: &mut Turn, answer: Result<Answer>, variables: &Variables) {
+        turn.answer = Answer::default();
+        match answer {
+            Ok(answer) => turn.answer = answer,
+            Err(fault) => return self.take_fault(turn, fault),
+        }
+        if self.run.preview().is_some() && turn.basis == Basis::Host && turn.answer.status == Status::Skipped
+        {
+            turn.basis = Basis::NotRun;
+        }
+        if turn.is_probe {
+            turn.answer.effect = None;
+        }
+        if turn.answer.status == Status::Skipped
+            || !turn.basis.has_result()
+            || turn.answer.inclusion.is_some()
+        {
+            return;
+        }
+        for keyword in [Keyword::ChangedWhen, Keyword::FailedWhen] {
+            match self.holds(keyword, turn, variables) {
+                Ok(None) => {}
+                Ok(Some(holds)) => turn.answer.overrule(keyword, holds),
+                // A difference is one, whatever else a preview can't tell.
+                Err(Fault::Unknown(unknown))
+                    if self.run.preview().is_some() && turn.answer.effect.is_some() =>
+                {
+                    turn.answer.fields.insert("changed".into(), Value::Unknown(unknown));
+                }
+                Err(fault) => return self.take_fault(turn, fault),
+            }
+        }
+    }
+
+    fn take_fault(&self, turn: &mut Turn, fault: Fault) {
+        let is_blind = matches!(fault, Fault::Unknown(_))
+            || (self.hindsight.is_blind && matches!(fault, Fault::Undefined(_)));
+        if self.run.preview().is_some() && is_blind {
+            turn.basis = Basis::UnknownValue;
+            turn.answer = Answer { status: Status::Skipped, ..Answer::default() }
+                .with("msg", fault.into_diagnostic().message);
+        } else {
+            turn.fail(fault, &self.task.origin);
+        }
+    }
+
+    /// Whether all of a keyword's conditions hold, with the turn's result registered. `None` if it has none.
+    fn holds(&self, keyword: Keyword, turn: &Turn, variables: &Variables) -> Result<Option<bool>> {
+        let conditions =
+            (Keywords { context: &self.task.context, renderer: &turn.renderer }).conditions(keyword);
+        if conditions.is_empty() {
+            return Ok(None);
+        }
+        let renderer = self.after(turn, variables);
+        Ok(Some(
+            (Keywords { context: &self.task.context, renderer: &renderer })
+                .first_false(&conditions)?
+                .is_none(),
+        ))
+    }
+
+    /// Renders as if the turn were over.
+    pub(super) fn after(&self, turn: &Turn, variables: &Variables) -> Renderer {
+        let (mut variables, result) =
+            (variables.clone(), Value::from(turn.result()).with_marks(turn.marks()));
+        self.changes(turn).iter().for_each(|change| variables.apply(change));
+        self.registered(&result, None, &turn.renderer).iter().for_each(|change| variables.apply(change));
+        let mut vars = turn.loop_vars.clone();
+        vars.insert("_task".into(), map([("result", result.clone()), ("polymorphic_result", result)]).into());
+        turn.renderer.with_scope(Arc::new(variables)).with_vars(vars)
+    }
+
+    /// What `register` sets. `whole` is the result of the loop, if `result` is that of its last item.
+    pub(super) fn registered(
+        &self,
+        result: &Value,
+        whole: Option<&Value>,
+        renderer: &Renderer,
+    ) -> Vec<Change> {
+        let value = |expression: &Text| {
+            let items = whole.and_then(|whole| whole.unmarked().get("results")).cloned();
+            let mut task =
+                map([("result", result.clone()), ("polymorphic_result", whole.unwrap_or(result).clone())]);
+            task.extend(items.map(|items| ("loop_result".into(), items)));
+            let own = renderer.with_vars(map([("_task", task.into())]));
+            match own.evaluate(expression).map_err(Fault::from) {
+                Ok(value) => Some(value.with_marks(own.marks() | Marks::UNTRUSTED | Marks::REGISTERED)),
+                Err(Fault::Unknown(unknown)) => Some(Value::Unknown(unknown)),
+                Err(_) => None,
+            }
+        };
+        let set = |(name, expression): &(Text, Option<Text>)| {
+            let value = expression.as_ref().map_or_else(|| Some(whole.unwrap_or(result).clone()), value)?;
+            Some(Change::Set(name.clone(), value))
+        };
+        self.task.register.iter().filter_map(set).collect()
+    }
+
+    pub(super) fn probe(&self, turn: &Turn) -> Option<Probe> {
+        let is_probe =
+            turn.module.as_ref().is_some_and(actions::is_command) && !self.task.register.is_empty();
+        Some(Probe {
+            host: self.host.clone(),
+            task: self.id.clone(),
+            arguments: turn.asked.filter(|_| is_probe)?,
+        })
+    }
+
+    /// Keeps what the turn leaves, for the turns after it and for the stage.
+    pub(super) fn end(&self, mut turn: Turn, progress: &mut Progress) {
+        self.consult_memory(&mut turn);
+        self.complete(&mut turn, progress);
+        let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
+        let delegate = turn
+            .delegate
+            .as_ref()
+            .filter(|_| keywords.flag(Keyword::DelegateFacts).ok().flatten() == Some(true));
+        for change in self.changes(&turn) {
+            let host = delegate.filter(|_| change.is_to_variables()).unwrap_or(&self.host).clone();
+            if host == self.host && self.task.looping.is_some() {
+                progress.variables.apply(&change);
+            }
+            progress.edits.push(Edit { host, change });
+        }
+        if self.task.looping.is_some() && !self.task.register.is_empty() {
+            let result = if turn.has_result() {
+                Value::from(turn.result()).with_marks(turn.marks())
+            } else {
+                self.unknown()
+            };
+            self.registered(&result, None, &turn.renderer)
+                .iter()
+                .for_each(|change| progress.variables.apply(change));
+        }
+        progress.turns.push(turn);
+    }
+
+    /// A real run keeps the result of a command that changed nothing, and a preview uses it.
+    fn consult_memory(&self, turn: &mut Turn) {
+        let Some(probe) = self.probe(turn) else { return };
+        let answer = &turn.answer;
+        match self.run.options.mode {
+            Mode::Apply if answer.status != Status::Unreachable => {
+                let holds = !answer.changed
+                    && (answer.status == Status::Ok || self.ignores(Keyword::IgnoreErrors, turn));
+                let result = holds.then(|| Remembered { result: Value::from(answer.result()).to_json() });
+                self.run.supervisor.remember(&probe, result);
+            }
+            Mode::Preview(_)
+                if matches!(turn.basis, Basis::NotRun | Basis::Offline) && !self.info.is_handler =>
+            {
+                let Some(Value::Map(fields)) =
+                    self.run.supervisor.recall(&probe).map(|it| Value::from_json(it.result))
+                else {
+                    return;
+                };
+                turn.answer = Answer { fields: Arc::unwrap_or_clone(fields), ..Answer::default() };
+                turn.basis = Basis::Remembered;
+                turn.renderer.mark(Marks::ASSUMED);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn ignores(&self, keyword: Keyword, turn: &Turn) -> bool {
+        (Keywords { context: &self.task.context, renderer: &turn.renderer })
+            .flag(keyword)
+            .ok()
+            .flatten()
+            .unwrap_or(false)
+    }
+
+    pub(super) fn unknown(&self) -> Value {
+        Value::Unknown(Arc::new(Unknown { host: self.host.clone(), task: self.id.name.clone() }))
+    }
+}

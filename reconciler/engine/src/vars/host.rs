@@ -1,0 +1,97 @@
+//! The variables that a host gains during a run.
+
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use moorline_project::{HashBehaviour, merge_vars};
+use moorline_template::{Key, Map, Marks, Text, Unknown, Value};
+
+use crate::effects::{Author, Change};
+
+/// They differ from one gathering to the next on a host that nobody touches.
+const VOLATILE_FACTS: [&str; 7] =
+    ["date_time", "loadavg", "memfree_mb", "memory_mb", "mounts", "swapfree_mb", "uptime_seconds"];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct HostVars {
+    /// Under the names that modules gave them.
+    pub facts: Arc<Map>,
+    pub missing_facts: Option<Arc<Unknown>>,
+    /// The value of `ansible_facts`.
+    namespace: OnceLock<Value>,
+    pub included: Map,
+    pub set: IndexMap<Text, (Value, Author)>,
+}
+
+impl HostVars {
+    pub fn apply(&mut self, change: &Change, author: &Author, behaviour: HashBehaviour) {
+        match change {
+            Change::Set(name, value) => {
+                self.set.insert(name.clone(), (value.clone(), author.clone()));
+            }
+            Change::Include(vars) => merge_vars(&mut self.included, vars, behaviour),
+            Change::Facts(facts) => {
+                if self.facts.is_empty() {
+                    self.facts = facts.clone();
+                } else {
+                    merge_vars(Arc::make_mut(&mut self.facts), facts, behaviour);
+                }
+                self.namespace.take();
+            }
+            Change::FactsUnknown(unknown) => self.missing_facts = Some(unknown.clone()),
+            Change::ClearFacts => {
+                *self = Self {
+                    included: std::mem::take(&mut self.included),
+                    set: std::mem::take(&mut self.set),
+                    ..Self::default()
+                }
+            }
+            Change::AddHost { .. } | Change::Group { .. } | Change::Statistics { .. } => {}
+        }
+    }
+
+    pub fn namespace(&self) -> Value {
+        let entry = |(name, value): (&Key, &Value)| {
+            let name = name.to_string();
+            let short =
+                if name == "ansible_local" { &name } else { name.strip_prefix("ansible_").unwrap_or(&name) };
+            (Key::from(short), value.clone().with_marks(volatility(short)))
+        };
+        let build =
+            || Value::from(self.facts.iter().map(entry).collect::<Map>()).with_marks(Marks::UNTRUSTED);
+        self.namespace.get_or_init(build).clone()
+    }
+
+    /// A fact as a variable of its own. A host never gets to say how it is reached.
+    pub fn fact(&self, name: &str) -> Option<Value> {
+        let value = self.facts.get(name).filter(|_| !is_setting(name))?;
+        Some(value.clone().with_marks(Marks::UNTRUSTED | volatility(name.trim_start_matches("ansible_"))))
+    }
+}
+
+fn volatility(fact: &str) -> Marks {
+    if VOLATILE_FACTS.contains(&fact) { Marks::VOLATILE } else { Marks::empty() }
+}
+
+/// Whether a variable says how to reach a host, or what to run there.
+pub(crate) fn is_setting(name: &str) -> bool {
+    const WHOLE: &str = "connection host port user password private_key private_key_file host_key_checking timeout \
+        shell_executable shell_type executable remote_tmp pipelining async_dir managed";
+    const STARTS: [&str; 7] = ["become", "sudo_", "su_", "doas_", "scp_", "sftp_", "paramiko_"];
+    name.strip_prefix("ansible_").is_some_and(|rest| {
+        (rest.starts_with("ssh_") && !rest.starts_with("ssh_host_key_") || rest == "ssh_host_key_checking")
+            || rest.ends_with("_interpreter")
+            || STARTS.iter().any(|start| rest.starts_with(start))
+            || WHOLE.split(' ').any(|whole| whole == rest)
+    })
+}
+
+/// Whether showing `value` unrendered would show a secret.
+pub(crate) fn holds_secret(value: &Value) -> bool {
+    match value {
+        Value::Marked(marked) => marked.marks.contains(Marks::SECRET) || holds_secret(&marked.value),
+        Value::List(items) => items.iter().any(holds_secret),
+        Value::Map(map) => map.values().any(holds_secret),
+        _ => false,
+    }
+}

@@ -1,0 +1,12 @@
+//! Variables: layered, lazy, and never copied for a host or a task.
+
+mod host;
+mod magic;
+mod play;
+mod scope;
+mod world;
+
+pub(crate) use host::{holds_secret, is_setting};
+pub(crate) use play::{Membership, PlayView};
+pub(crate) use scope::Variables;
+pub(crate) use world::World;

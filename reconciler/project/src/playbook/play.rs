@@ -1,0 +1,233 @@
+//! Reading playbooks and their plays.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use moorline_template::{Key, Map, Text, Value};
+
+use super::{
+    Context, Keyword, Loader, Place, Play, Prompt, Task, collections,
+    draft::Draft,
+    keywords::{Entries, Level, list, one_or_many},
+    task::source_text,
+};
+use crate::{Diagnostic, Node, NodeKind, Result, check_variable_name, merge_vars, search};
+
+const IMPORT_KEYS: [&str; 3] =
+    ["import_playbook", "ansible.builtin.import_playbook", "ansible.legacy.import_playbook"];
+
+/// What the imports that lead to a playbook give its plays.
+#[derive(Clone, Default)]
+struct Imports {
+    files: Vec<PathBuf>,
+    vars: Map,
+    keywords: Vec<(Keyword, Value)>,
+}
+
+impl Loader {
+    /// `name` is a path, or the full name of a collection's playbook.
+    pub fn playbook(&self, name: &str) -> Result<Vec<Arc<Play>>> {
+        self.modules.add_collection_root(self.config.base_dir.join("collections/ansible_collections"));
+        self.playbook_file(&self.find_playbook(name, &self.config.base_dir)?, Imports::default())
+    }
+
+    /// Reads plays that are in no file, as if from one in `dir`.
+    pub fn plays(&self, node: &Node, dir: &Path) -> Result<Vec<Arc<Play>>> {
+        self.plays_in(node, dir, &Imports::default())
+    }
+
+    fn find_playbook(&self, name: &str, dir: &Path) -> Result<PathBuf> {
+        let in_collection = collections::split(name).and_then(|(collection, playbook)| {
+            let stem = self.modules.collection_dir(collection)?.join("playbooks");
+            let named = [
+                playbook.to_owned(),
+                format!("{}.yml", playbook.replace('.', "/")),
+                format!("{}.yaml", playbook.replace('.', "/")),
+            ];
+            named.into_iter().map(|file| stem.join(file)).find(|file| file.is_file())
+        });
+        let path =
+            in_collection.unwrap_or_else(|| search::normalize(&dir.join(self.config.expand_home(name))));
+        if path.exists() {
+            Ok(path)
+        } else {
+            Err(Diagnostic::new(format!("there is no playbook {}", path.display())))
+        }
+    }
+
+    fn playbook_file(&self, path: &Path, mut imports: Imports) -> Result<Vec<Arc<Play>>> {
+        if imports.files.iter().any(|open| open == path) {
+            return Err(Diagnostic::new(format!("{} imports itself", path.display())));
+        }
+        imports.files.push(path.to_owned());
+        self.plays_in(&*self.files.yaml(path)?, path.parent().unwrap_or(path), &imports)
+    }
+
+    fn plays_in(&self, node: &Node, dir: &Path, imports: &Imports) -> Result<Vec<Arc<Play>>> {
+        let owner = collections::owner(dir);
+        self.modules.add_base(dir);
+        self.modules.add_collection_root(dir.join("collections/ansible_collections"));
+        owner.iter().for_each(|(_, root)| self.modules.add_collection_root(root.clone()));
+        let root = Context::root(Place {
+            playbook_dir: dir.into(),
+            role: None,
+            collections: owner.map(|(name, _)| name.into()).into_iter().collect(),
+            files: Vec::new(),
+            is_handler: false,
+        });
+        let entries = list(Some(node), "a playbook")?;
+        if entries.is_empty() {
+            return Err(Diagnostic::at(&node.origin, "this playbook has no plays"));
+        }
+        let mut plays = Vec::new();
+        for entry in entries {
+            let read = match IMPORT_KEYS.into_iter().find(|key| entry.get(key).is_some()) {
+                Some(key) => self.import_playbook(entry, key, &root, imports),
+                None => self.play(entry, &root, imports).map(|play| vec![Arc::new(play)]),
+            };
+            plays.extend(self.tolerate(read.map_err(|error| error.or_at(&entry.origin)))?);
+        }
+        Ok(plays)
+    }
+
+    fn import_playbook(
+        &self,
+        node: &Node,
+        key: &'static str,
+        root: &Arc<Context>,
+        outer: &Imports,
+    ) -> Result<Vec<Arc<Play>>> {
+        let mut entries = Entries::of(node, "an import")?;
+        let name = entries.take_value(key).ok_or_else(|| Diagnostic::new("this import names no playbook"))?;
+        let context = root.read(&mut entries, Level::Role)?;
+        entries.take("name");
+        entries.finish("`import_playbook`")?;
+        let mut imports = outer.clone();
+        imports.vars = context.vars.as_deref().cloned().unwrap_or_default();
+        imports.vars.extend(outer.vars.clone());
+        let passed =
+            context.keywords.iter().filter(|(keyword, _)| matches!(keyword, Keyword::When | Keyword::Tags));
+        imports.keywords.splice(..0, passed.cloned());
+        let name = Draft::new(self, vec![Arc::new(imports.vars.clone())]).render(&name, &context)?;
+        self.playbook_file(&self.find_playbook(name.to_string().trim(), &root.place.playbook_dir)?, imports)
+    }
+
+    fn play(&self, node: &Node, root: &Arc<Context>, imports: &Imports) -> Result<Play> {
+        let mut entries = Entries::of(node, "a play")?;
+        let mut context = root.read(&mut entries, Level::Play)?;
+        context.keywords.extend(entries.take_value("user").map(|user| (Keyword::RemoteUser, user)));
+        let mut vars = context.vars.take().unwrap_or_default();
+        merge_vars(Arc::make_mut(&mut vars), &imports.vars, crate::HashBehaviour::Replace);
+        let for_handlers = Arc::new(context.clone());
+        context.keywords.extend(imports.keywords.iter().cloned());
+        let context = Arc::new(context);
+        let (name, hosts) = (entries.take("name"), entries.take("hosts"));
+        let [pre_tasks, roles, tasks, post_tasks, handlers] =
+            ["pre_tasks", "roles", "tasks", "post_tasks", "handlers"].map(|key| entries.take(key));
+        let mut play = Play {
+            origin: node.origin.clone(),
+            name: name.map(Node::to_value),
+            label: one_or_many(name.or(hosts)).iter().map(source_text).collect::<Vec<_>>().join(",").into(),
+            hosts: hosts.map(Node::to_value).unwrap_or_default(),
+            vars_files: one_or_many(entries.take("vars_files")).iter().map(Node::to_value).collect(),
+            prompts: one_or_many(entries.take("vars_prompt")).iter().map(prompt).collect::<Result<_>>()?,
+            gather_facts: entries.take_value("gather_facts"),
+            serial: entries.take_value("serial"),
+            order: entries.take_value("order"),
+            strategy: entries.take_value("strategy"),
+            max_fail_percentage: entries.take_value("max_fail_percentage"),
+            force_handlers: entries.take_value("force_handlers"),
+            gather: gather(&mut entries, &context),
+            sections: Default::default(),
+            handlers: Vec::new(),
+            roles: Vec::new(),
+            context: context.clone(),
+            vars,
+        };
+        entries.finish("a play")?;
+        check_hosts(hosts, node)?;
+        let mut draft = self.draft(&play);
+        for role in list(roles, "`roles`")? {
+            play.sections[1].extend(self.tolerate(draft.listed_role(role, &context))?);
+        }
+        let handlers = draft.handlers(handlers, &for_handlers)?;
+        draft.handlers.push(handlers);
+        for (section, node) in play.sections.iter_mut().zip([pre_tasks, tasks, post_tasks]) {
+            section.extend(draft.steps(node, &context)?);
+        }
+        Ok(Play { handlers: draft.handlers, roles: draft.roles, ..play })
+    }
+
+    /// Imports see those of the play's `vars_files` that can be read without a host. Running the play
+    /// reports on the others.
+    fn draft(&self, play: &Play) -> Draft<'_> {
+        let mut draft = Draft::new(self, vec![play.vars.clone()]);
+        for entry in &play.vars_files {
+            let names = entry.as_list().unwrap_or(std::slice::from_ref(entry)).iter();
+            let names: Value = names.filter_map(|name| draft.render(name, &play.context).ok()).collect();
+            draft.play_vars.extend(self.vars_file(play, &names).ok());
+        }
+        draft
+    }
+
+    /// Reads an item of the play's `vars_files`, once it is rendered.
+    pub fn vars_file(&self, play: &Play, entry: &Value) -> Result<Arc<Map>> {
+        let names: Vec<_> =
+            entry.as_list().unwrap_or(std::slice::from_ref(entry)).iter().map(Value::to_string).collect();
+        let dirs = [play.context.place.playbook_dir.to_path_buf()];
+        let found = names.iter().find_map(|name| search::find(&dirs, "vars", &self.config.expand_home(name)));
+        let missing = || {
+            Diagnostic::at(
+                &play.origin,
+                format!("`vars_files` names {}, which does not exist", names.join(" or ")),
+            )
+        };
+        self.files.vars(&found.ok_or_else(missing)?)
+    }
+}
+
+fn check_hosts(hosts: Option<&Node>, play: &Node) -> Result<()> {
+    let patterns = one_or_many(hosts);
+    let is_pattern =
+        |node: &Node| matches!(node.kind, NodeKind::Scalar(_)) && !node.is_null() && node.text() != Some("");
+    if patterns.is_empty() || !patterns.iter().all(is_pattern) {
+        return Err(Diagnostic::at(
+            &hosts.unwrap_or(play).origin,
+            "a play needs `hosts`: a pattern, or a list of them",
+        ));
+    }
+    Ok(())
+}
+
+fn gather(entries: &mut Entries, context: &Arc<Context>) -> Arc<Task> {
+    let settings = ["gather_subset", "gather_timeout", "fact_path"].into_iter();
+    let args = settings.filter_map(|name| Some((Key::from(name), entries.take_value(name)?))).collect();
+    let mut own = context.child();
+    own.keywords.push((Keyword::RunOnce, false.into()));
+    if context.values(Keyword::Tags).next().is_none() {
+        own.keywords.push((Keyword::Tags, "always".into()));
+    }
+    Task::implicit("Gathering Facts", "gather_facts", args, Arc::new(own), entries.origin)
+}
+
+fn prompt(node: &Node) -> Result<Prompt> {
+    let mut entries = Entries::of(node, "a prompt")?;
+    let name: Text = entries.take("name").map(source_text).unwrap_or_default();
+    check_variable_name(&name).map_err(|error| error.or_at(&node.origin))?;
+    let mut flag =
+        |key, default| entries.take_value(key).and_then(|value| value.to_bool()).unwrap_or(default);
+    let prompt = Prompt {
+        name,
+        private: flag("private", true),
+        confirm: flag("confirm", false),
+        is_unsafe: flag("unsafe", false),
+        question: entries.take_value("prompt"),
+        default: entries.take_value("default"),
+        encrypt: entries.take_value("encrypt"),
+        salt: entries.take_value("salt"),
+    };
+    entries.take("salt_size");
+    entries.finish("a prompt").map(|()| prompt)
+}
