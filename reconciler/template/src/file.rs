@@ -9,6 +9,7 @@ use std::{
 
 use crate::{
     Marks, Origin, Renderer, Result, Scope, SourceKind, Syntax, Template, Text, Value, budget,
+    filters::controller::account,
     py::{Moment, Py},
     syntax::Dialect,
     vm::Place,
@@ -80,9 +81,8 @@ impl FileScope {
 }
 
 fn user_name(uid: u32) -> Value {
-    let (accounts, number) = (fs::read_to_string("/etc/passwd").unwrap_or_default(), uid.to_string());
-    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&number));
-    account.and_then(|line| line.split(':').next()).map_or(i64::from(uid).into(), Value::from)
+    let name = account(2, &uid.to_string()).and_then(|fields| fields.into_iter().next());
+    name.map_or(i64::from(uid).into(), Value::from)
 }
 
 impl Scope for FileScope {

@@ -26,6 +26,7 @@ mod renderer;
 mod source;
 mod syntax;
 mod templar;
+mod url;
 mod value;
 mod vm;
 

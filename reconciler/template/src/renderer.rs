@@ -2,15 +2,18 @@
 
 use std::{
     cell::RefCell,
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU8, Ordering},
     },
 };
 
+use parking_lot::Mutex;
+
 use crate::{
-    ErrorKind, Map, Marks, PluginKind, RenderError, Result, Scope, SourceKind, Templar, Template, Text,
-    Value, budget, builtins,
+    ErrorKind, Map, Marks, PluginKind, RenderError, Result, Scope, Sealed, SourceKind, Templar, Template,
+    Text, Value, budget, builtins,
     error::failed,
     functions,
     py::{Dict, List, Py},
@@ -25,10 +28,19 @@ pub struct Renderer {
     scope: Arc<dyn Scope>,
 }
 
-#[derive(Debug)]
+type Opened = (Text, Arc<dyn Sealed>);
+
 struct Session {
     templar: Templar,
     marks: AtomicU8,
+    /// By the address of the text, which holding it keeps from being used again.
+    opened: Mutex<BTreeMap<usize, Opened>>,
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").finish_non_exhaustive()
+    }
 }
 
 thread_local! {
@@ -38,7 +50,10 @@ thread_local! {
 
 impl Renderer {
     pub(crate) fn new(templar: Templar, scope: Arc<dyn Scope>) -> Self {
-        Self { session: Arc::new(Session { templar, marks: AtomicU8::new(0) }), scope }
+        Self {
+            session: Arc::new(Session { templar, marks: AtomicU8::new(0), opened: Mutex::default() }),
+            scope,
+        }
     }
 
     /// A renderer in which `vars` hide the variables of the same names.
@@ -213,14 +228,23 @@ impl Renderer {
                 budget::with_stack(|| self.adopt(&marked.value))
             }
             Value::Unknown(unknown) => RenderError::unknown(unknown.clone()).into(),
-            Value::Sealed(sealed) => {
-                self.mark(Marks::SECRET);
-                sealed
-                    .open()
-                    .map_or_else(|reason| RenderError::failed(reason).into(), |open| self.adopt(&open))
-            }
+            Value::Sealed(sealed) => self.open(sealed).unwrap_or_else(Py::from),
             scalar => Py::plain(scalar),
         }
+    }
+
+    fn open(&self, sealed: &Arc<dyn Sealed>) -> Result<Py> {
+        self.mark(Marks::SECRET);
+        let opened = self.adopt(&sealed.open().map_err(RenderError::failed)?);
+        if let Py::Str(text) = &opened {
+            self.session.opened.lock().insert(Arc::as_ptr(text).addr(), (text.clone(), sealed.clone()));
+        }
+        Ok(opened)
+    }
+
+    /// The vault value that this very text was read from.
+    pub(crate) fn source_of(&self, text: &Text) -> Option<Arc<dyn Sealed>> {
+        self.session.opened.lock().get(&Arc::as_ptr(text).addr()).map(|(_, sealed)| sealed.clone())
     }
 
     fn expand(&self, template: &Arc<Template>) -> Result<Py> {

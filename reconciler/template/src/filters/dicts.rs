@@ -70,7 +70,8 @@ fn merge(old: &mut Fields, new: &Fields, is_recursive: bool, lists: ListMerge) -
                 let (mut below, above) = (below.items()?.to_vec(), above.items()?.to_vec());
                 if drops_repeats {
                     let repeated = identities(&above)?;
-                    below.retain(|item| !item.identity().is_ok_and(|identity| repeated.contains(&identity)));
+                    let keep = |item: &Py| Ok((!repeated.contains(&item.identity()?)).then(|| item.clone()));
+                    below = below.iter().map(keep).filter_map(Result::transpose).collect::<Result<_>>()?;
                 }
                 if is_new_first { [above, below] } else { [below, above] }.concat().into()
             }

@@ -136,7 +136,11 @@ fn extreme(items: &Py, args: &Args, is_better: fn(&Py, &Py) -> Result<bool>) -> 
 fn unique(items: &Py, args: &Args) -> Result<Py> {
     let [case, attribute] = args.bind(["case_sensitive", "attribute"])?;
     let path = Path::new(attribute.given());
-    Ok(distinct(items.checked_items()?, |item| folded(path.of(item)?, case))?.into())
+    let items = items.checked_items()?;
+    // Ansible minds the case of text when it is among lists or dictionaries.
+    let is_exact =
+        attribute.given().is_none() && items.iter().any(|item| matches!(item, Py::List(_) | Py::Dict(_)));
+    Ok(distinct(items, |item| if is_exact { Ok(item.clone()) } else { folded(path.of(item)?, case) })?.into())
 }
 
 /// The first item with each key.

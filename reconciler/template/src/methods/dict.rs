@@ -9,8 +9,6 @@ use crate::{
 };
 
 pub const METHODS: Table = &[
-    ("__contains__", |dict, args| Ok(dict.contains(args.only("key")?)?.into())),
-    ("__setitem__", set),
     ("clear", |dict, _| Ok(dict.dict()?.change(Fields::clear)?.into())),
     ("copy", |dict, _| Ok(Fields::clone(&*dict.dict()?.fields()?).into())),
     ("fromkeys", from_keys),
@@ -53,12 +51,6 @@ pub fn from_pairs(source: &Py) -> Result<Fields> {
 fn get(dict: &Py, args: &Args) -> Result<Py> {
     let [key, default] = args.bind(["key", "default"])?;
     Ok(dict.dict()?.get(&key.required()?.key()?).unwrap_or_else(|| default.or_none()))
-}
-
-fn set(dict: &Py, args: &Args) -> Result<Py> {
-    let [key, value] = args.bind(["key", "value"])?;
-    let (key, value) = (key.required()?.key()?, value.required()?.clone());
-    dict.dict()?.change(|fields| fields.insert(key, value)).map(|_| Py::None)
 }
 
 fn set_default(dict: &Py, args: &Args) -> Result<Py> {

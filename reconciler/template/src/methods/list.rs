@@ -8,14 +8,9 @@ use crate::{
     py::{self, Py},
 };
 
-pub const READING: Table = &[
-    ("__contains__", |list, args| Ok(list.contains(args.only("value")?)?.into())),
-    ("count", count),
-    ("index", index),
-];
+pub const READING: Table = &[("count", count), ("index", index)];
 
 pub const CHANGING: Table = &[
-    ("__setitem__", set),
     ("append", |list, args| extend(list, vec![args.only("object")?.clone()])),
     ("clear", |list, _| Ok(list.list()?.change(Vec::clear)?.into())),
     ("copy", |list, _| Ok(list.items()?.to_vec().into())),
@@ -60,12 +55,6 @@ fn take(list: &Py, index: usize) -> Result<Py> {
 fn pop(list: &Py, args: &Args) -> Result<Py> {
     let [index] = args.bind(["index"])?;
     take(list, existing(list, index.int_or(-1)?)?)
-}
-
-fn set(list: &Py, args: &Args) -> Result<Py> {
-    let [index, value] = args.bind(["index", "value"])?;
-    let (index, value) = (existing(list, index.int()?)?, value.required()?.clone());
-    Ok(list.list()?.change(|items| items[index] = value)?.into())
 }
 
 fn insert(list: &Py, args: &Args) -> Result<Py> {

@@ -23,6 +23,7 @@ pub fn find(object: &Py, name: &str) -> Option<(&'static str, Native)> {
         Py::Bytes(_) => &[text::BYTES],
         Py::List(list) if list.kind == ListKind::List => &[list::READING, list::CHANGING],
         Py::List(_) => &[list::READING],
+        Py::Function(function) if function.name == "dict" && name == "fromkeys" => &[dict::METHODS],
         Py::Cycler(_) => &[cycler::METHODS],
         Py::Moment(_) => &[time::MOMENT],
         Py::Duration(_) => &[time::DURATION],

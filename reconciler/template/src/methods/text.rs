@@ -11,7 +11,6 @@ use crate::{
 };
 
 pub const METHODS: Table = &[
-    ("__contains__", |text, args| Ok(text.contains(args.only("key")?)?.into())),
     ("capitalize", |text, _| Ok(capitalize(text.str()?).into())),
     ("casefold", |text, _| Ok(text.str()?.to_lowercase().replace('ß', "ss").into())),
     ("center", |text, args| justify(text, args, '^')),

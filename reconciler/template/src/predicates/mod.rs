@@ -4,6 +4,17 @@ mod results;
 mod values;
 pub mod versions;
 
-use crate::builtins::Table;
+use crate::{
+    builtins::Table,
+    filters::{addresses, controller, patterns},
+};
 
-pub const TABLES: &[Table] = &[results::TESTS, values::TYPES, values::COMPARISONS, versions::TESTS];
+pub const TABLES: &[Table] = &[
+    addresses::TESTS,
+    controller::TESTS,
+    patterns::TESTS,
+    results::TESTS,
+    values::COMPARISONS,
+    values::TYPES,
+    versions::TESTS,
+];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     Result, args::Args, builtins::Table, filters::lists::identities, methods::text::is_cased, py::Py,
+    url::Url,
 };
 
 macro_rules! is {
@@ -40,6 +41,12 @@ pub const TYPES: Table = &[
     ("true", is!(Py::Bool(true))),
     ("undefined", |value, _| is_defined(value, false)),
     ("upper", |value, _| Ok(is_cased(&value.text()?, char::is_uppercase).into())),
+    ("uri", |text, args| is_uri(text, args, |_| true)),
+    ("url", |text, args| is_uri(text, args, |url| !url.netloc.is_empty() || url.scheme == "file")),
+    ("urn", |text, _| Ok(text.as_str().is_some_and(|text| Url::split(text).scheme == "urn").into())),
+    ("vault_encrypted", |value, args| {
+        Ok(matches!(value, Py::Str(text) if args.renderer.source_of(text).is_some()).into())
+    }),
 ];
 
 pub const COMPARISONS: Table = &[
@@ -78,6 +85,12 @@ pub const COMPARISONS: Table = &[
 fn is_defined(value: &Py, wanted: bool) -> Result<Py> {
     let is_missing = value.is_undefined() || matches!(value.checked()?, Py::Blank);
     Ok((is_missing != wanted).into())
+}
+
+fn is_uri(text: &Py, args: &Args, has_form: fn(&Url) -> bool) -> Result<Py> {
+    let ([schemes], url) = (args.bind(["schemes"])?, Url::split(text.str()?));
+    let has_scheme = !schemes.flag_or(false)? || schemes.required()?.contains(&url.scheme.as_str().into())?;
+    Ok((has_scheme && has_form(&url)).into())
 }
 
 fn is_nan(value: &Py, _: &Args) -> Result<Py> {

@@ -36,7 +36,16 @@ pub fn plugin(kind: PluginKind, given: &[Value]) -> Result<Py> {
     callee.call(&Py::from(&given[0]), &arguments(&given[2..], &Run::current()?.renderer)?)
 }
 
+/// A method may be called only for what it changes, so its failure can't wait until its result is used.
 pub fn method(state: &mut State, given: &[Value]) -> Result<Py> {
+    let result = method_result(state, given)?;
+    if !result.is_undefined() {
+        result.checked()?;
+    }
+    Ok(result)
+}
+
+fn method_result(state: &mut State, given: &[Value]) -> Result<Py> {
     let (object, name, given) = (Py::from(&given[0]), text(&given[1]), &given[2..]);
     let run = Run::current()?;
     match (&object, name, methods::find(&object, name)) {

@@ -17,7 +17,7 @@ const OPERATIONS: &[(&str, Operation)] = &[
     ("absent", |_, given| Ok(given[0].is_undefined().into())),
     ("assign", |_, given| assign(&py(given, 0), text(&given[1]), py(given, 2)).map(Value::from)),
     ("attribute", |_, given| Ok(py(given, 0).attribute(&given[1].to_str().unwrap_or_default()).into())),
-    ("begin", |_, _| Run::current().map(|run| run.output.begin().into())),
+    ("begin", |_, _| Run::current().map(|run| run.output.begin()).map(Value::from)),
     ("binary", |_, given| py(given, 0).operate(text(&given[1]), &py(given, 2)).map(Value::from)),
     ("bind", |_, given| calls::bind(given)),
     ("blank", |_, _| Ok(Py::Blank.into())),
