@@ -12,6 +12,7 @@ mod file_cache;
 #[cfg(test)]
 mod fuzz;
 mod host;
+mod hosts;
 mod idle;
 mod known_hosts;
 mod local;

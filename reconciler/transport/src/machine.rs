@@ -49,15 +49,30 @@ impl Machine {
         &self.shared.agents
     }
 
+    pub fn is_reached_by(&self, route: &Route) -> bool {
+        match (&self.remote, route) {
+            (Some(remote), Route::Ssh(target)) => *remote.target() == *target,
+            (remote, route) => remote.is_none() && *route == Route::Local,
+        }
+    }
+
+    /// Takes `route` for its own, if that is the same way to the host described from another folder.
+    pub async fn move_to(&self, route: &Route) -> bool {
+        let (Some(remote), Route::Ssh(target)) = (&self.remote, route) else { return false };
+        remote.move_to(&self.shared.dialer, target).await
+    }
+
     pub fn is_local(&self) -> bool {
         self.remote.is_none()
     }
 
     /// As in Ansible, nothing is done to become the user who logs in. A host with only root may have no `sudo`.
     pub fn needed<'a>(&self, become_as: Option<&'a Become>) -> Option<&'a Become> {
-        let login =
-            self.remote.as_ref().map_or(Some(local::user_name()), |remote| remote.target().user.as_deref());
-        become_as.filter(|user| Some(user.user.as_str()) != login)
+        let is_login = |user: &str| match &self.remote {
+            Some(remote) => remote.target().user.as_deref() == Some(user),
+            None => user == local::user_name(),
+        };
+        become_as.filter(|user| !is_login(&user.user))
     }
 
     pub fn start_timeout(&self) -> Duration {

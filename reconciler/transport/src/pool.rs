@@ -4,17 +4,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::future::join_all;
 use moorline_protocol::{Mode, Reply, Rival};
-use parking_lot::Mutex;
 
 use crate::host::Host;
+use crate::hosts::Hosts;
 use crate::lock::RunLock;
-use crate::machine::{Machine, Shared};
 use crate::watcher::Watch;
-use crate::{
-    Agents, Become, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Route, Watcher, raw,
-};
+use crate::{Agents, Become, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Watcher, raw};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PoolOptions {
@@ -29,19 +25,15 @@ pub struct PoolOptions {
 ///
 /// Dropping a future stops the work that it started, and leaves the pool usable.
 pub struct Pool {
-    shared: Arc<Shared>,
-    hosts: Arc<Mutex<Hosts>>,
+    hosts: Arc<Hosts>,
     lock: Option<Arc<RunLock>>,
     /// By host.
     watches: Arc<HashMap<String, Watch>>,
 }
 
-type Hosts = HashMap<String, HashMap<Route, Arc<Host>>>;
-
 impl Pool {
     pub fn new(options: PoolOptions) -> Arc<Self> {
-        let shared = Arc::new(Shared::new(options));
-        Arc::new(Self { shared, hosts: Arc::default(), lock: None, watches: Arc::default() })
+        Arc::new(Self { hosts: Arc::new(Hosts::new(options)), lock: None, watches: Arc::default() })
     }
 
     /// A view of the same connections, for one real run. A host is locked by its first call in apply
@@ -65,8 +57,7 @@ impl Pool {
     }
 
     fn view(&self) -> Self {
-        let Self { shared, hosts, lock, watches } = self;
-        Self { shared: shared.clone(), hosts: hosts.clone(), lock: lock.clone(), watches: watches.clone() }
+        Self { hosts: self.hosts.clone(), lock: self.lock.clone(), watches: self.watches.clone() }
     }
 
     /// Runs every job, in order, even after one fails. There is one reply for each.
@@ -76,7 +67,7 @@ impl Pool {
         become_as: Option<&Become>,
         jobs: Vec<Job>,
     ) -> Result<Vec<Reply>, Error> {
-        let host = self.host(at);
+        let host = self.hosts.get(at).await;
         let applies = jobs.iter().any(|job| job.call.mode == Mode::Apply);
         let needs_lock = applies && (become_as.is_some() || !host.machine.is_local());
         let lock = self.lock.as_deref().filter(|_| needs_lock);
@@ -108,7 +99,7 @@ impl Pool {
         remote: &str,
         local: &mut tokio::fs::File,
     ) -> Result<(), Error> {
-        let host = self.host(at);
+        let host = self.hosts.get(at).await;
         let mut lease = host.lease(become_as).await?;
         lease.agent.download(remote, local).await?;
         lease.give_back();
@@ -122,7 +113,7 @@ impl Pool {
         become_as: Option<&Become>,
         command: RawCommand,
     ) -> Result<RawOutput, Error> {
-        let host = self.host(at);
+        let host = self.hosts.get(at).await;
         host.retire_other_users(become_as).await;
         let _slot = host.slot().await;
         raw::run(&host.machine, host.machine.needed(become_as), &command).await
@@ -130,24 +121,12 @@ impl Pool {
 
     /// The next call to this host logs in afresh. Calls in progress go on to their end.
     pub async fn reset(&self, name: &str) {
-        let routes = self.hosts.lock().remove(name).unwrap_or_default();
-        close_all(routes.into_values()).await;
+        self.hosts.close(name).await;
     }
 
     /// Resets every host.
     pub async fn close(&self) {
-        let hosts = std::mem::take(&mut *self.hosts.lock());
-        close_all(hosts.into_values().flat_map(HashMap::into_values)).await;
-    }
-
-    fn host(&self, at: &Endpoint) -> Arc<Host> {
-        let mut hosts = self.hosts.lock();
-        if let Some(host) = hosts.get(&at.name).and_then(|routes| routes.get(&at.route)) {
-            return host.clone();
-        }
-        let host = Arc::new(Host::new(Machine::new(&at.route, self.shared.clone())));
-        hosts.entry(at.name.clone()).or_default().insert(at.route.clone(), host.clone());
-        host
+        self.hosts.close_all().await;
     }
 }
 
@@ -167,9 +146,4 @@ async fn wait(
             Err(next) => rival = next,
         }
     }
-}
-
-async fn close_all(hosts: impl Iterator<Item = Arc<Host>>) {
-    let unused: Vec<_> = hosts.filter_map(Arc::into_inner).collect();
-    join_all(unused.into_iter().map(Host::close)).await;
 }

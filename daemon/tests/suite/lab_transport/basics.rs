@@ -55,6 +55,26 @@ fn more_calls_at_once_than_sshd_allows_sessions() {
 }
 
 #[test]
+fn a_new_checkout_keeps_the_connection_unless_it_leads_another_way() {
+    let rig = Rig::up(2);
+    let in_checkout = |revision: u32, address: &str, key: &str| {
+        let fleet = rig.lab.path("").display().to_string();
+        let config =
+            format!("HostName {address}\nIdentityFile {key}\nUserKnownHostsFile {fleet}/known_hosts");
+        let base_dir = rig.lab.path(revision.to_string());
+        write(base_dir.join("ssh.cfg"), config);
+        let args = vec!["-F ssh.cfg -o IdentityAgent=none".to_owned()];
+        let target = SshTarget { args, base_dir, key_file: None, ..rig.target("") };
+        rig.shell(&target, None, "echo $(uname -n) $SSH_CLIENT").unwrap()
+    };
+    let key = rig.lab.path("key").display().to_string();
+    assert_eq!(in_checkout(1, ADDRESS, &key), in_checkout(2, ADDRESS, &key));
+    assert_contains(&in_checkout(3, SECOND_ADDRESS, &key), "h002");
+    (4..10).for_each(|revision| assert_contains(&in_checkout(revision, ADDRESS, "../key"), HOST));
+    rig.wait_on_host("[ $(ss -Htn state established | wc -l) = 4 ]");
+}
+
+#[test]
 fn raw_needs_no_agent() {
     let rig = Rig::up(1);
     let raw = |args: &str, user: Option<&Become>| {

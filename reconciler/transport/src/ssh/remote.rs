@@ -8,6 +8,7 @@ use russh::Channel;
 use russh::client::Msg;
 use tokio::time::timeout;
 
+use super::config::Settings;
 use super::connection::describe;
 use super::{Connection, Dialer, config, session};
 use crate::one_at_a_time::OneAtATime;
@@ -15,7 +16,7 @@ use crate::process::{Process, Terminal};
 use crate::{Error, SshTarget};
 
 pub(crate) struct Remote {
-    target: Arc<SshTarget>,
+    target: Mutex<Arc<SshTarget>>,
     connections: Mutex<Connections>,
     dialing: OneAtATime,
     warnings: Mutex<Vec<String>>,
@@ -31,11 +32,25 @@ struct Connections {
 impl Remote {
     pub fn new(target: SshTarget) -> Self {
         let (connections, dialing, warnings) = Default::default();
-        Self { target: Arc::new(target), connections, dialing, warnings }
+        Self { target: Mutex::new(Arc::new(target)), connections, dialing, warnings }
     }
 
-    pub fn target(&self) -> &SshTarget {
-        &self.target
+    pub fn target(&self) -> Arc<SshTarget> {
+        self.target.lock().clone()
+    }
+
+    /// Each revision has a checkout of its own, which is no reason to log in again.
+    pub async fn move_to(&self, dialer: &Dialer, target: &SshTarget) -> bool {
+        let moved = Arc::new(SshTarget { base_dir: target.base_dir.clone(), ..(*self.target()).clone() });
+        let Some(main) = self.connections.lock().main.clone().filter(|_| *moved == *target) else {
+            return false;
+        };
+        let is_same =
+            resolve(dialer, moved.clone()).await.is_ok_and(|(settings, _)| settings == main.settings);
+        if is_same {
+            *self.target.lock() = moved;
+        }
+        is_same
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
@@ -81,11 +96,7 @@ impl Remote {
         dialer: &Dialer,
         patience: Duration,
     ) -> Result<(Arc<Connection>, Channel<Msg>), Error> {
-        let (target, pinned_keys) = (self.target.clone(), dialer.pinned_keys.clone());
-        let resolved =
-            tokio::task::spawn_blocking(move || config::resolve(&target, pinned_keys.as_deref())).await;
-        let (settings, warnings) =
-            resolved.unwrap_or_else(|error| Err(error.to_string())).map_err(Error::Unreachable)?;
+        let (settings, warnings) = resolve(dialer, self.target()).await?;
         let connection = dialer
             .dial(&settings)
             .await
@@ -108,6 +119,13 @@ impl Remote {
             main.close().await;
         }
     }
+}
+
+async fn resolve(dialer: &Dialer, target: Arc<SshTarget>) -> Result<(Settings, Vec<String>), Error> {
+    let pinned_keys = dialer.pinned_keys.clone();
+    let resolved =
+        tokio::task::spawn_blocking(move || config::resolve(&target, pinned_keys.as_deref())).await;
+    resolved.unwrap_or_else(|error| Err(error.to_string())).map_err(Error::Unreachable)
 }
 
 async fn open_channel(connection: &Connection, patience: Duration) -> Result<Channel<Msg>, Error> {
