@@ -14,14 +14,27 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const SOURCES: [&str; 5] =
     ["reconciler/agent", "reconciler/protocol", "reconciler/pyregex", "Cargo.toml", "Cargo.lock"];
 
-fn main() -> Result<()> {
+fn main() {
+    if let Err(error) = embed() {
+        // Cargo shows what the inner build printed only if this one fails.
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
+}
+
+fn embed() -> Result<()> {
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     let mut list = String::new();
+    let targets = targets()?;
+    println!("cargo::rustc-check-cfg=cfg(embeds_aarch64)");
+    if targets.iter().any(|target| machine_name(target) == "aarch64") {
+        println!("cargo::rustc-cfg=embeds_aarch64");
+    }
     // Clippy links no program, so it needs no agent.
     println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
     if env::var_os("CLIPPY_ARGS").is_none() {
         SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed=../{path}"));
-        for target in targets()? {
+        for target in targets {
             let program = build(&target, &out_dir)?;
             if needs_loader(&program).ok_or("the agent is not a 64-bit little-endian ELF program")? {
                 return Err(format!("the agent for {target} was not linked statically").into());
@@ -70,8 +83,19 @@ fn build(target: &str, out_dir: &Path) -> Result<Vec<u8>> {
     // This also keeps out the user's own flags, such as `target-cpu=native`, which hosts may not share.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static");
     cargo.env("CARGO_BUILD_BUILD_DIR", &target_dir).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    // A distribution's compiler often has the standard library of no target but its own.
+    println!("cargo::rerun-if-env-changed=MOORLINE_AGENT_RUSTC");
+    if let Some(rustc) =
+        env::var_os("MOORLINE_AGENT_RUSTC").filter(|_| env::var("TARGET").as_deref() != Ok(target))
+    {
+        cargo.env("RUSTC", rustc);
+    }
     if !cargo.status()?.success() {
-        return Err(format!("the agent did not build for {target}").into());
+        return Err(format!(
+            "the agent did not build for {target}. It needs Rust's standard library, a C compiler and a static C \
+             library (glibc-static on Fedora and RHEL) for that target; see docs/connections.md"
+        )
+        .into());
     }
     Ok(fs::read(target_dir.join(target).join(profile).join("examples/agent"))?)
 }

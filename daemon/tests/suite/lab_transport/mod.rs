@@ -1,5 +1,7 @@
 //! Connections, become and the agent, against real sshd, sudo and su.
 
+#[cfg(all(embeds_aarch64, target_arch = "x86_64"))]
+mod aarch64;
 mod agent;
 #[path = "../../../src/agents.rs"]
 mod agents;
