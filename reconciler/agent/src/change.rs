@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use moorline_protocol::{Diff, Effect, Fields};
 use serde_json::Value;
 
+use crate::archive::Unpacking;
 use crate::files::{Attributes, Times};
 use crate::{Content, Program};
 
@@ -52,6 +53,8 @@ pub enum Operation {
     Remove {
         path: PathBuf,
     },
+    /// Extracts an archive.
+    Unpack(Box<Unpacking>),
     /// Fails unless the program exits with 0 or is [`Program::unchecked`].
     Run(Program),
     /// Needs something that an earlier task may yet provide, such as a file's owner. Check mode predicts
@@ -86,6 +89,7 @@ impl Operation {
             | Self::SetAttributes { attributes, .. }
             | Self::MakeDirectory { attributes, .. }
             | Self::MakeFile { attributes, .. } => attributes.obstacle.as_deref(),
+            Self::Unpack(unpacking) => unpacking.attributes.obstacle.as_deref(),
             _ => None,
         }
     }

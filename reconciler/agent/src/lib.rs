@@ -8,6 +8,7 @@
 //! Nothing here may call them, not even through `std::net` name resolution or `std::env::home_dir`.
 
 mod apply;
+mod archive;
 pub mod args;
 pub mod change;
 mod content;
@@ -17,8 +18,10 @@ mod facts;
 pub mod failure;
 pub mod files;
 pub mod host;
+pub mod job;
 mod modules;
 mod mounts;
+pub mod net;
 pub mod plan;
 pub mod program;
 mod runner;

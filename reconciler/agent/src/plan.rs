@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use moorline_protocol::Fields;
+use moorline_protocol::{Effect, Fields, Reply};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -10,9 +10,6 @@ use crate::{Change, Failure, Host, Output, Result};
 
 /// A module is its arguments; [`crate::args`] says how they are read.
 pub trait Module: DeserializeOwned {
-    /// Whether it must read the offered files in order to plan, with [`Host::staged`].
-    const STAGES_OFFERS: bool = false;
-
     /// Observes the host, and lists what has to change.
     fn plan(self, host: &Host) -> Result<Plan>;
 }
@@ -27,9 +24,13 @@ pub struct Plan {
     pub warnings: Vec<String>,
     pub(crate) unpredictable: bool,
     pub(crate) overrules: bool,
+    pub(crate) foretold: Option<Effect>,
     pub(crate) sequel: Option<Sequel>,
+    pub(crate) offer_reader: Option<OfferReader>,
+    pub(crate) relayed: Option<Box<Reply>>,
 }
 
+type OfferReader = Box<dyn FnOnce(&Host) -> Result<Plan>>;
 type Sequel = Box<dyn FnOnce(&Host, Applied) -> Result<Plan>>;
 
 /// What making a plan's changes produced.
@@ -44,6 +45,22 @@ pub struct Applied {
 impl Plan {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Plans with the offered files at hand, at [`Host::staged`].
+    pub fn reading_offers(reader: impl FnOnce(&Host) -> Result<Plan> + 'static) -> Self {
+        Self { offer_reader: Some(Box::new(reader)), ..Self::default() }
+    }
+
+    /// A guard such as `creates` shows that there is nothing to do. Ansible counts that as skipped,
+    /// though the host is known to be in sync, so it is a value and not the reply's status.
+    pub fn needless(reason: String) -> Self {
+        Self::new().with("skipped", true).with("msg", format!("skipped, since {reason}"))
+    }
+
+    /// Passes on the reply to another call.
+    pub fn relaying(reply: Reply) -> Self {
+        Self { relayed: Some(reply.into()), ..Self::default() }
     }
 
     pub fn push(&mut self, change: Change) {
@@ -76,6 +93,12 @@ impl Plan {
     /// Only making the changes can tell the result, so check mode skips the task.
     pub fn unpredictable(mut self) -> Self {
         self.unpredictable = true;
+        self
+    }
+
+    /// What the sequel is known to bring. Check mode reports it; a real run reports what does happen.
+    pub fn foretelling(mut self, effect: Option<Effect>) -> Self {
+        self.foretold = effect;
         self
     }
 

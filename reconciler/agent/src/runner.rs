@@ -7,13 +7,12 @@ use moorline_protocol::{Call, Contents, Mode, ModuleInfo, Reply, Status};
 
 use crate::apply::Applier;
 use crate::modules::MODULES;
-use crate::{Failure, Host, Module, Plan, Result, args, diff, fail, files};
+use crate::{Failure, Host, Module, Plan, Result, args, diff, fail, files, job};
 
 /// A line of the registry.
 pub(crate) struct Entry {
     name: &'static str,
     aliases: &'static [&'static str],
-    stages_offers: bool,
     parameters: fn() -> Vec<&'static str>,
     plan: fn(&Call, &Host) -> Result<Plan>,
 }
@@ -22,7 +21,6 @@ pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'s
     Entry {
         name,
         aliases,
-        stages_offers: M::STAGES_OFFERS,
         parameters: args::parameters::<M>,
         plan: |call, host| args::read::<M>(&call.module, &call.args, host)?.plan(host),
     }
@@ -34,7 +32,7 @@ pub(crate) const fn dispatcher(
     parameters: fn() -> Vec<&'static str>,
     plan: fn(&Call, &Host) -> Result<Plan>,
 ) -> Entry {
-    Entry { name, aliases: &[], stages_offers: false, parameters, plan }
+    Entry { name, aliases: &[], parameters, plan }
 }
 
 /// The native modules.
@@ -51,6 +49,7 @@ pub fn catalog() -> Vec<ModuleInfo> {
 pub fn execute(call: &Call, contents: &mut dyn Contents) -> Reply {
     let name = call.module.as_str();
     match MODULES.iter().find(|entry| entry.name == name || entry.aliases.contains(&name)) {
+        Some(_) if call.background => job::start(call, contents),
         Some(entry) => execute_entry(entry, call, contents),
         None => Reply::failed(format!("the agent has no module `{name}`")),
     }
@@ -80,11 +79,16 @@ fn run(
     reply: &mut Reply,
 ) -> Result<()> {
     let mut applier = Applier::new(host, contents);
-    if entry.stages_offers {
-        applier.stage_offers()?;
-    }
     let mut plan = (entry.plan)(call, host)?;
     loop {
+        if let Some(reader) = plan.offer_reader.take() {
+            applier.stage_offers()?;
+            plan = reader(host)?;
+        }
+        if let Some(relayed) = plan.relayed {
+            *reply = *relayed;
+            return Ok(());
+        }
         if plan.overrules {
             reply.effect = None;
             reply.diffs.clear();
@@ -119,7 +123,7 @@ fn run(
 }
 
 fn predict(plan: &Plan, reply: &mut Reply) {
-    reply.effect = plan.changes.iter().map(|change| change.effect).max();
+    reply.effect = plan.changes.iter().map(|change| change.effect).max().max(plan.foretold);
     let warning = |reason| format!("{reason}; a real run fails here unless an earlier task sees to that");
     reply.warnings.extend(obstacle(plan).map(warning));
     if plan.unpredictable {

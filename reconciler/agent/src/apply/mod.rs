@@ -1,6 +1,7 @@
 //! Makes changes. Nothing here decides whether one is needed.
 
 mod attributes;
+mod unpack;
 mod write;
 
 use std::collections::BTreeSet;
@@ -65,6 +66,7 @@ impl<'a> Applier<'a> {
                 self.host.forget_accounts();
                 return output.map(|output| self.applied.outputs.push(output));
             }
+            Operation::Unpack(unpacking) => return self.unpack(&unpacking),
             Operation::Blocked(reason) => fail!("{reason}"),
             Operation::Implied => return Ok(()),
         };

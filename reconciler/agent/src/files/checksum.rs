@@ -33,6 +33,12 @@ impl Algorithm {
         })
     }
 
+    pub fn of_bytes(self, bytes: &[u8]) -> String {
+        let mut digesting = self.start();
+        digesting.0.update(bytes);
+        digesting.hex()
+    }
+
     pub fn of_file(self, path: &Path) -> Result<String> {
         let mut digesting = self.start();
         let file = File::open(path).cannot("read", path)?;
@@ -62,6 +68,12 @@ impl Write for Digesting {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// The `md5sum` that modules return. It is null beyond 16 MiB: hardly anything reads it, and it takes
+/// longer than the copy. It is null too if the file's mode forbids reading.
+pub fn md5sum(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.len() <= 16 << 20).and_then(|_| Algorithm::Md5.of_file(path).ok())
 }
 
 pub fn sha1(path: &Path) -> Result<String> {

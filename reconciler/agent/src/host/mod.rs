@@ -64,7 +64,12 @@ impl Host {
     pub fn sleep(&self, duration: Duration) -> Result<()> {
         let left = self.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
         std::thread::sleep(duration.min(left));
-        if left <= duration {
+        self.check_time()
+    }
+
+    /// Fails if the call's time is up.
+    pub fn check_time(&self) -> Result<()> {
+        if self.deadline.is_some_and(|end| end <= Instant::now()) {
             fail!("the task ran out of time");
         }
         Ok(())
@@ -74,7 +79,7 @@ impl Host {
         &self.offers
     }
 
-    /// Where the content of an offer is, for a module that has `STAGES_OFFERS`.
+    /// Where the content of an offer is, within [`Plan::reading_offers`](crate::Plan::reading_offers).
     pub fn staged(&self, offer: &Offer) -> Result<PathBuf> {
         Ok(self.scratch()?.join(Path::new(&offer.path).file_name().unwrap_or("source".as_ref())))
     }

@@ -1,17 +1,29 @@
 //! The registry. A module is one file and one line here.
 
+mod assemble;
+mod async_status;
 mod attempt;
 mod blockinfile;
 mod command;
 mod copy;
 mod file;
+mod find;
+mod get_url;
 mod git;
+mod ini_file;
+mod known_hosts;
 mod lineinfile;
 mod packages;
 mod ping;
 mod replace;
+mod script;
+mod slurp;
 mod stat;
 mod system;
+mod tempfile;
+mod unarchive;
+mod uri;
+mod wait_for;
 
 use crate::runner::{Entry, dispatcher, module};
 
@@ -26,9 +38,21 @@ pub(crate) static MODULES: &[Entry] = &[
     module::<lineinfile::LineInFile>("ansible.builtin.lineinfile", &[]),
     module::<replace::Replace>("ansible.builtin.replace", &[]),
     module::<stat::Stat>("ansible.builtin.stat", &[]),
+    module::<assemble::Assemble>("ansible.builtin.assemble", &[]),
+    module::<async_status::AsyncStatus>("ansible.builtin.async_status", &[]),
+    module::<find::Find>("ansible.builtin.find", &[]),
+    module::<get_url::GetUrl>("ansible.builtin.get_url", &[]),
+    module::<git::Git>("ansible.builtin.git", &[]),
+    module::<known_hosts::KnownHosts>("ansible.builtin.known_hosts", &[]),
+    module::<script::Script>("ansible.builtin.script", &[]),
+    module::<slurp::Slurp>("ansible.builtin.slurp", &[]),
+    module::<tempfile::TempFile>("ansible.builtin.tempfile", &[]),
+    module::<unarchive::Unarchive>("ansible.builtin.unarchive", &[]),
+    module::<uri::Uri>("ansible.builtin.uri", &[]),
+    module::<wait_for::WaitFor>("ansible.builtin.wait_for", &[]),
+    module::<ini_file::IniFile>("community.general.ini_file", &["ansible.builtin.ini_file"]),
     // Facts, accounts, packages and services.
     module::<system::setup::Setup>("ansible.builtin.setup", &[]),
-    module::<git::Git>("ansible.builtin.git", &[]),
     module::<system::authorized_key::AuthorizedKey>(
         "ansible.posix.authorized_key",
         &["ansible.builtin.authorized_key"],

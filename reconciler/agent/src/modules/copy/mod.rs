@@ -12,12 +12,9 @@ use moorline_protocol::{Offer, OfferKind};
 use serde::Deserialize;
 
 use crate::args::yes;
-use crate::files::checksum::Algorithm;
+use crate::files::checksum::md5sum;
 use crate::files::{self, Attributes, FileMode, FileOptions};
 use crate::{Change, Content, Failure, FileWrite, Host, HostPath, Module, Plan, Result, fail};
-
-/// Beyond this size `md5sum` is null: hardly anything reads it, and it takes longer than the copy.
-const LARGEST_WITH_MD5: u64 = 16 << 20;
 
 #[derive(Deserialize)]
 pub struct Copy {
@@ -122,7 +119,7 @@ impl Copy {
         if !self.force && path.exists() {
             return Ok(plan);
         }
-        let (checksum, size) = (source.content.sha1()?, source.content.size());
+        let checksum = source.content.sha1()?;
         if let Some(expected) =
             self.checksum.as_deref().filter(|given| !given.is_empty() && **given != checksum)
         {
@@ -133,11 +130,7 @@ impl Copy {
         if !self.place(host, &mut plan, &path, source, attributes)? {
             return Ok(plan.with("path", files::text(&path)));
         }
-        Ok(plan.then(move |_, _| {
-            // The new mode may forbid reading.
-            let md5 = (size <= LARGEST_WITH_MD5).then(|| Algorithm::Md5.of_file(&path).ok()).flatten();
-            Ok(Plan::new().with("md5sum", md5))
-        }))
+        Ok(plan.then(move |_, _| Ok(Plan::new().with("md5sum", md5sum(&path)))))
     }
 
     /// Returns whether the content differs.
