@@ -72,17 +72,23 @@ impl Store {
 
 /// It holds nothing that can't be made again, so one that does not open is thrown away.
 fn open_database(path: &Path) -> Result<sled::Db> {
-    let open = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open();
+    let open = || {
+        private_dir(path)?;
+        sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open()
+    };
     open().or_else(|_| {
         fs::remove_dir_all(path).map_err(at(path))?;
         Ok(open()?)
     })
 }
 
-/// Makes a folder that only this user can enter.
+/// Makes a folder that only this user can enter. One that is in use keeps its mode, as it may be shared.
 pub fn private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    fs::set_permissions(dir, Permissions::from_mode(0o700))
+    if fs::read_dir(dir)?.next().is_none() {
+        fs::set_permissions(dir, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
 }
 
 /// After a crash or a power cut, the file is as it was or as it should be.
