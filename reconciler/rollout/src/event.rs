@@ -70,6 +70,8 @@ pub enum Event {
         revision: Revision,
         hosts: BTreeMap<Host, Cause>,
         inventory: Vec<String>,
+        /// The roles and collections that were installed for it.
+        requirements: Vec<String>,
     },
     BatchStarted {
         revision: Revision,

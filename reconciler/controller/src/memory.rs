@@ -1,0 +1,138 @@
+//! What the loop has loaded and seen. All of it can be had again, and is dropped when in doubt.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use moorline_engine::Rehearsal;
+use moorline_rollout::{Host, Planner, Revision, Sight, Sights};
+
+use crate::Controller;
+use crate::load::Loaded;
+use crate::look::{Ask, Look};
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub sights: Sights,
+    pub rehearsals: BTreeMap<Revision, Arc<Rehearsal>>,
+    pub projects: BTreeMap<Revision, Arc<Loaded>>,
+    /// Whether each survey was of a revision that was cleared.
+    clearances: BTreeMap<Revision, bool>,
+    /// The last commit that was refused, and whether an operator had approved it.
+    pub refused: Option<(Revision, bool)>,
+    /// The inbox as this round found it.
+    pub tip: Option<Revision>,
+    pub sweeps: u64,
+    pub pruned_at: Option<Timestamp>,
+}
+
+impl Memory {
+    pub fn forget_hosts(&mut self) {
+        (self.sights.surveys, self.rehearsals, self.clearances) = Default::default();
+    }
+
+    /// Before a sweep, which also reads again what lies outside Git.
+    pub fn forget_inputs(&mut self) {
+        self.forget_hosts();
+        self.projects.retain(|_, loaded| !loaded.has_outside_inputs);
+        self.refused = None;
+    }
+
+    /// Marks hosts that the planner chose for a run that can't be made.
+    pub fn block(&mut self, revision: &Revision, reasons: impl IntoIterator<Item = (Host, String)>) {
+        if let Some(Ok(survey)) = self.sights.surveys.get_mut(revision) {
+            survey.hosts.extend(reasons.into_iter().map(|(host, reason)| (host, Sight::Blocked(reason))));
+        }
+    }
+}
+
+impl Controller {
+    pub(crate) fn is_cleared(&self, revision: &Revision) -> bool {
+        let (policy, sights) = (&self.parts.settings.policy, Sights::default());
+        self.with_fleet(|fleet| Planner::new(fleet, policy, &sights, Timestamp::now()).is_cleared(revision))
+    }
+
+    /// A preview sees more once the revision's commands may run.
+    pub(crate) fn forget_outdated(&self, memory: &mut Memory) {
+        let outdated =
+            memory.clearances.extract_if(.., |revision, cleared| *cleared != self.is_cleared(revision));
+        outdated.for_each(|(revision, _)| drop(memory.sights.surveys.remove(&revision)));
+    }
+
+    pub(crate) async fn project(
+        self: &Arc<Self>,
+        memory: &mut Memory,
+        revision: &Revision,
+        cleared: bool,
+    ) -> Result<Arc<Loaded>, String> {
+        if let Some(loaded) = memory.projects.get(revision).filter(|loaded| loaded.cleared == cleared) {
+            return Ok(loaded.clone());
+        }
+        let loaded = self.load(revision, cleared).await?;
+        memory.projects.insert(revision.clone(), loaded.clone());
+        Ok(loaded)
+    }
+
+    /// Previews the whole fleet. With `is_target`, hosts then report changes to what was looked at.
+    pub(crate) async fn survey(
+        self: &Arc<Self>,
+        memory: &mut Memory,
+        revision: &Revision,
+        cleared: bool,
+        is_target: bool,
+    ) -> Result<Look, String> {
+        memory.clearances.insert(revision.clone(), cleared);
+        let loaded = self.project(memory, revision, cleared).await?;
+        let inventory = &loaded.project.inventory;
+        let hosts = inventory.hosts().cloned().chain(inventory.resolve("localhost"));
+        let pool =
+            if is_target { self.parts.pool.watching(&self.watcher, hosts) } else { self.parts.pool.clone() };
+        let look = self.look(&loaded, &pool, Ask::default()).await?;
+        memory.sights.surveys.insert(revision.clone(), Ok(look.survey(&self.parts.settings.side_plays)));
+        memory.rehearsals.insert(revision.clone(), look.rehearsal.clone());
+        Ok(look)
+    }
+
+    /// Previews only the hosts that reported a change. If that is not enough, the next round previews all.
+    pub(crate) async fn recheck(self: &Arc<Self>, memory: &mut Memory, reported: BTreeSet<String>) {
+        if self.recheck_at_target(memory, reported).await.is_none() {
+            memory.forget_hosts();
+        }
+    }
+
+    async fn recheck_at_target(
+        self: &Arc<Self>,
+        memory: &mut Memory,
+        reported: BTreeSet<String>,
+    ) -> Option<()> {
+        let target = self.with_fleet(|fleet| fleet.target().cloned())?;
+        memory.sights.surveys.retain(|revision, _| *revision == target);
+        let survey = memory.sights.surveys.get_mut(&target)?.as_mut().ok()?;
+        // A host outside the fleet is one that tasks are delegated to, on behalf of who knows which.
+        let hosts: BTreeSet<Host> = reported
+            .iter()
+            .map(|host| Some(survey.hosts.get_key_value(host.as_str())?.0.clone()))
+            .collect::<Option<_>>()?;
+        let pool = self.parts.pool.watching(&self.watcher, &hosts);
+        let ask = Ask { only: Some((hosts, memory.rehearsals.get(&target)?.clone())), ..Ask::default() };
+        let look = self.look(memory.projects.get(&target)?, &pool, ask).await.ok()?;
+        for (host, look) in &look.hosts {
+            let (now, before) = (look.sight(), survey.hosts.insert(host.clone(), look.sight())?);
+            // The rehearsal knows who is down, so it no longer holds if that has changed.
+            (std::mem::discriminant(&now) == std::mem::discriminant(&before)).then_some(())?;
+        }
+        self.publish(&target, &look);
+        Some(())
+    }
+
+    pub(crate) fn publish(&self, revision: &Revision, look: &Look) {
+        let now = Timestamp::now();
+        self.view.send_modify(|view| {
+            view.load_error = None;
+            for (host, look) in &look.hosts {
+                view.verified_at.extend(look.unreachable.is_none().then(|| (host.clone(), now)));
+                view.looks.insert(host.clone(), (revision.clone(), look.clone()));
+            }
+        });
+    }
+}
