@@ -2,8 +2,12 @@
 
 mod agents;
 mod commands;
+mod config;
+mod git;
 mod output;
+mod report;
 mod runtime;
+mod service;
 
 use std::ffi::OsString;
 use std::path::Path;

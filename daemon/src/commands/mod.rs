@@ -3,17 +3,17 @@
 use std::process::ExitCode;
 
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)*) => {
+    ($($variant:ident => $($module:ident)::+,)*) => {
         #[derive(clap::Subcommand)]
         #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
         pub enum Command {
-            $($variant($module::Args),)*
+            $($variant($($module)::+::Args),)*
         }
 
         impl Command {
             pub fn run(self) -> anyhow::Result<ExitCode> {
                 match self {
-                    $(Self::$variant(args) => $module::run(args),)*
+                    $(Self::$variant(args) => $($module)::+::run(args),)*
                 }
             }
         }
@@ -21,6 +21,15 @@ macro_rules! commands {
 }
 
 // The daemon, and the commands that talk to it.
+mod demo;
+mod history;
+mod orders;
+mod plan;
+mod run;
+mod show;
+mod status;
+mod sweep;
+mod target;
 
 // The commands that stand in for Ansible's.
 mod adhoc;
@@ -31,6 +40,21 @@ pub mod sources;
 
 // In the order of `--help`.
 commands! {
+    Demo => demo,
+    Run => run,
+    Status => status,
+    Plan => plan,
+    History => history,
+    Show => show,
+    Sweep => sweep,
+    Approve => orders::approve,
+    Pause => orders::pause,
+    Resume => orders::resume,
+    Retry => orders::retry,
+    Hold => orders::hold,
+    Release => orders::release,
+    Rollback => orders::rollback,
+    Adopt => orders::adopt,
     Check => check,
     Playbook => playbook,
     Adhoc => adhoc,

@@ -32,11 +32,15 @@ pub fn unified(diff: &Diff) -> String {
 }
 
 pub fn coloured(diff: &Diff) -> Vec<String> {
+    coloured_lines(&unified(diff))
+}
+
+pub fn coloured_lines(unified: &str) -> Vec<String> {
     let colour = |line: &str| match line.chars().next() {
         Some('+') => Some(AnsiColor::Green),
         Some('-') => Some(AnsiColor::Red),
         Some('@') => Some(AnsiColor::Cyan),
         _ => None,
     };
-    unified(diff).lines().map(|line| paint(colour(line), line)).collect()
+    unified.lines().map(|line| paint(colour(line), line)).collect()
 }

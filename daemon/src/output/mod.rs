@@ -47,7 +47,7 @@ fn colour(outcome: &Outcome) -> Option<AnsiColor> {
 }
 
 /// One write, so that hosts' lines do not mix. A closed pipe must not stop a run half way.
-fn print(lines: &[String]) {
+pub fn print(lines: &[String]) {
     let text: String = lines.iter().flat_map(|line| [line.as_str(), "\n"]).collect();
     _ = io::stdout().lock().write_all(text.as_bytes());
 }

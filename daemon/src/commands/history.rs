@@ -1,0 +1,66 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use moorline_state::{Entry, Query};
+use serde::Serialize;
+
+use super::target::{ConfigArg, ask};
+use crate::service::Request;
+use crate::{output, report};
+
+/// List what the ledger has recorded, oldest first
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigArg,
+    /// Only this environment
+    #[arg(value_name = "ENV")]
+    environment: Option<String>,
+    /// Only what concerns this host, even if it has left
+    #[arg(long)]
+    host: Option<String>,
+    /// Only what concerns this commit
+    #[arg(long, value_name = "SHA")]
+    rev: Option<String>,
+    /// Only the newest entries
+    #[arg(short = 'n', long, value_name = "COUNT")]
+    limit: Option<usize>,
+    /// Include the entries that matter only for recovery
+    #[arg(long)]
+    all: bool,
+    /// Print JSON; with --all, this is the ledger's export
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Line {
+    environment: String,
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let config = args.config.load()?;
+    let names = config.chosen(args.environment.as_deref())?;
+    let query =
+        Query { host: args.host.map(Into::into), revision: args.rev, all: args.all, limit: args.limit };
+    let mut lines = Vec::new();
+    for name in &names {
+        let entries: Vec<Entry> =
+            ask(&config, Request::History { environment: name.clone(), query: query.clone() })?;
+        lines.extend(entries.into_iter().map(|entry| Line { environment: name.clone(), entry }));
+    }
+    if names.len() > 1 {
+        lines.sort_by_key(|line| line.entry.at);
+        lines.drain(..lines.len().saturating_sub(args.limit.unwrap_or(usize::MAX)));
+    }
+    if args.json {
+        report::print_json(&lines)?;
+    } else {
+        let text =
+            |line: &Line| report::entry_line(&line.entry, (names.len() > 1).then_some(&line.environment));
+        output::print(&lines.iter().map(text).collect::<Vec<_>>());
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,86 @@
+use std::time::Duration;
+
+use moorline_engine::BatchSize::{Hosts, Percent};
+use moorline_rollout::{OnCommit, OnDrift};
+use serde_json::json;
+
+use super::values::Schedule;
+use super::*;
+
+fn with(lines: &str) -> Result<Config> {
+    let lines: String = lines.lines().map(|line| format!("    {line}\n")).collect();
+    Config::parse(
+        &format!("environments:\n  prod:\n    repo: ../infra\n{lines}"),
+        Path::new("/etc/moorline/moorline.yml"),
+    )
+}
+
+fn prod(lines: &str) -> Environment {
+    with(lines).unwrap().environments["prod"].clone()
+}
+
+#[test]
+fn only_the_repository_is_required() {
+    let config = with("").unwrap();
+    assert_eq!(
+        (config.state_dir.to_str(), config.listen.to_string()),
+        (Some("/var/lib/moorline"), "127.0.0.1:9470".into())
+    );
+    let Environment { remote, branch, poll, sweep, settings, .. } = prod("");
+    assert_eq!(
+        (&*remote.url, &*branch, &*settings.playbooks[0]),
+        ("/etc/moorline/../infra", "main", "site.yml")
+    );
+    assert_eq!((poll, sweep), (Duration::from_secs(30), Schedule::Every(Duration::from_secs(60))));
+    assert_eq!((settings.policy.on_commit, settings.policy.on_drift), (OnCommit::Apply, OnDrift::Heal));
+    assert_eq!(settings.serial.0, [Hosts(1), Percent(25)]);
+}
+
+#[test]
+fn values_mean_what_was_typed() {
+    assert_eq!(prod("branch: 1.10").branch, "1.10");
+    assert_eq!(prod("serial: 2").settings.serial.0, [Hosts(2)]);
+    assert_eq!(prod("serial: [1, 50%]").settings.serial.0, [Hosts(1), Percent(50)]);
+    assert_eq!(prod("poll: 1h30m").poll, Duration::from_secs(5400));
+    assert_eq!(prod("sweep: '*/5 * * * *'").sweep, Schedule::Cron("0 */5 * * * *".into()));
+    assert_eq!(prod("tags: web, db").settings.tags, ["web", "db"]);
+    assert!(prod("run_probes: yes").settings.run_probes);
+    let vars = prod("extra_vars: {debug: no, mode: 0644, unset: null}").settings.extra_vars;
+    assert_eq!(
+        moorline_template::Value::Map(vars.into()).to_json(),
+        json!({"debug": false, "mode": 420, "unset": null})
+    );
+    let calendar = prod("timezone: UTC\nfreezes: [{from: 2027-12-24, to: 2027-12-26}]\nwindows: [{days: fri-mon, from: 22:00, to: 6:00}]").settings.policy.calendar;
+    assert_eq!(calendar.freezes[0].until.to_string(), "2027-12-27T00:00:00Z");
+    assert_eq!((calendar.windows[0].days.len(), calendar.windows[0].from.hour()), (4, 22));
+}
+
+#[test]
+fn a_mistake_is_named() {
+    let cases = [
+        ("pol: 30s", "unknown field `pol`"),
+        ("poll: 30", "environments.prod.poll: `30` is not a duration"),
+        ("poll: 30", "line 4"),
+        ("poll: 0s", "too short"),
+        ("poll: 1,500s", "not a duration"),
+        ("soak: -5m", "not a duration"),
+        ("sweep: '61 * * * *'", "not a cron expression"),
+        ("serial: [1, 0]", "can't be of 0 hosts"),
+        ("serial: 250%", "from 1% to 100%"),
+        ("on_commit: aply", "unknown variant `aply`"),
+        ("limit:", "`limit` at line 4 has no value"),
+        ("limit: []", "the list is empty"),
+        ("branch: a\nbranch: b", "duplicate entry"),
+        ("branch: a b", "not a branch's name"),
+        ("follows: prod", "in a circle"),
+        ("follows: stage", "no environment `stage`"),
+        ("windows: [{from: 22:00, to: 6:00}]", "`timezone`"),
+        ("timezone: UTC\nfreezes: [{from: 01/02/2027, to: 2027-03-01}]", "not a date"),
+        ("checks: [{http: x, command: y}]", "exactly one of"),
+        ("checks: [{prometheus: x, query: up}]", "`min` or `max`"),
+    ];
+    for (lines, wanted) in cases {
+        let message = format!("{:#}", with(lines).unwrap_err());
+        assert!(message.contains(wanted), "{lines}: {message}");
+    }
+}

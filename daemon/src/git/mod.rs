@@ -1,0 +1,154 @@
+//! Git, through libgit2: a private mirror of each environment's repository, and checkouts from it.
+
+mod export;
+mod remote;
+mod signature;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use git2::{Oid, Repository};
+use moorline_controller::{Commit, Source};
+use moorline_rollout::Revision;
+use parking_lot::Mutex;
+pub use remote::{Access, Remote};
+pub use signature::Signers;
+
+/// Every method blocks.
+pub struct Mirror {
+    dir: PathBuf,
+    remote: Remote,
+    signers: Signers,
+    /// The loop, the poll and a plan may all be at work at once.
+    fetching: Mutex<()>,
+    exporting: Mutex<()>,
+    providing: Mutex<()>,
+}
+
+impl Mirror {
+    /// `dir` is the environment's own. Old checkouts go, as a power cut may have left their files empty.
+    pub fn new(dir: &Path, remote: Remote, signers: Signers) -> Self {
+        let (fetching, exporting, providing) = Default::default();
+        let mirror = Self { dir: dir.to_owned(), remote, signers, fetching, exporting, providing };
+        mirror.retain(&BTreeSet::new());
+        mirror
+    }
+
+    pub fn fetch_branch(&self, branch: &str) -> Result<Revision, String> {
+        let _fetching = self.fetching.lock();
+        said(self.repository().and_then(|repository| self.remote.fetch_branch(&repository, branch)))
+            .map(revision)
+    }
+
+    /// A commit by its id, or by the name of a branch, tag or other reference.
+    pub fn fetch_named(&self, name: &str) -> Result<Revision, String> {
+        let _fetching = self.fetching.lock();
+        said(self.repository().and_then(|repository| self.remote.fetch_named(&repository, name)))
+            .map(revision)
+    }
+
+    fn repository(&self) -> Result<Repository> {
+        let path = self.dir.join("mirror.git");
+        let opened = Repository::open_bare(&path).or_else(|_| Repository::init_bare(&path));
+        opened.map_err(remote::plain).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    fn checkouts(&self) -> PathBuf {
+        self.dir.join("checkouts")
+    }
+
+    fn describe(&self, revision: &Revision, accepted: Option<&Revision>) -> Result<Commit> {
+        let repository = self.repository()?;
+        let commit = repository.find_commit(oid(revision)?).map_err(remote::plain)?;
+        self.signers.verify(&repository, commit.id())?;
+        let descends = |accepted: Oid| {
+            accepted == commit.id() || repository.graph_descendant_of(commit.id(), accepted).unwrap_or(false)
+        };
+        Ok(Commit {
+            subject: one_line(commit.summary_bytes().unwrap_or_default()),
+            author: one_line(commit.author().name_bytes()),
+            descends: accepted.map(oid).transpose()?.is_none_or(descends),
+        })
+    }
+
+    fn export(&self, revision: &Revision) -> Result<PathBuf> {
+        let _exporting = self.exporting.lock();
+        let (dir, repository) = (self.checkouts().join(revision.as_str()), self.repository()?);
+        if !dir.exists() {
+            let commit = self.remote.fetch_named(&repository, revision.as_str())?;
+            // It appears under its name only when it is whole.
+            let draft =
+                fs::create_dir_all(self.checkouts()).and_then(|()| tempfile::tempdir_in(self.checkouts()));
+            let draft = draft.with_context(|| format!("cannot write in {}", self.checkouts().display()))?;
+            export::write(&repository, &self.remote, commit, &draft.path().join("tree"))?;
+            fs::rename(draft.path().join("tree"), &dir)?;
+        }
+        Ok(dir)
+    }
+}
+
+impl Source for Mirror {
+    fn inspect(&self, revision: &Revision, accepted: Option<&Revision>) -> Result<Commit, String> {
+        said(self.describe(revision, accepted))
+    }
+
+    fn checkout(&self, revision: &Revision) -> Result<PathBuf, String> {
+        said(self.export(revision))
+    }
+
+    fn provide(
+        &self,
+        config: &mut moorline_project::Config,
+        playbook_dirs: &[PathBuf],
+    ) -> moorline_project::Result<Vec<String>> {
+        let _providing = self.providing.lock();
+        let packages =
+            moorline_galaxy::provide(config, playbook_dirs, &self.dir.join("requirements"), &self.remote)?;
+        Ok(packages
+            .iter()
+            .map(|package| format!("{package} from {} (sha256 {})", package.source, package.digest))
+            .collect())
+    }
+
+    fn retain(&self, revisions: &BTreeSet<Revision>) {
+        let _exporting = self.exporting.lock();
+        for entry in fs::read_dir(self.checkouts()).into_iter().flatten().flatten() {
+            if !revisions.contains(&Revision::new(&entry.file_name().to_string_lossy()))
+                && let Err(error) = fs::remove_dir_all(entry.path())
+            {
+                tracing::warn!("cannot remove {}: {error}", entry.path().display());
+            }
+        }
+    }
+}
+
+/// Requirements in other repositories are fetched with this remote's credentials, as far as they apply.
+impl moorline_galaxy::Git for Remote {
+    fn export(&self, url: &str, reference: Option<&str>, into: &Path) -> Result<String, String> {
+        let export = || {
+            let (remote, scratch) = (self.other(url), tempfile::tempdir()?);
+            let repository = Repository::init_bare(scratch.path()).map_err(remote::plain)?;
+            let commit = remote.fetch_named(&repository, reference.unwrap_or("HEAD"))?;
+            export::write(&repository, &remote, commit, into).map(|()| commit.to_string())
+        };
+        said(export())
+    }
+}
+
+fn said<T>(result: Result<T>) -> Result<T, String> {
+    result.map_err(|error| format!("{error:#}"))
+}
+
+fn revision(commit: Oid) -> Revision {
+    Revision::new(&commit.to_string())
+}
+
+fn oid(revision: &Revision) -> Result<Oid> {
+    revision.as_str().parse().map_err(remote::plain)
+}
+
+fn one_line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).chars().filter(|c| !c.is_control()).take(200).collect()
+}

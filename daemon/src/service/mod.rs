@@ -1,0 +1,140 @@
+//! The environments of one state directory. The daemon serves them; with no daemon, a command opens them itself.
+
+pub mod client;
+pub mod daemon;
+mod http;
+mod metrics;
+mod request;
+mod socket;
+mod triggers;
+mod webhook;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use moorline_controller::{Controller, Parts};
+use moorline_rollout::Revision;
+use moorline_state::{Ledger, Store};
+use moorline_transport::{Pool, PoolOptions};
+use parking_lot::{Mutex, RwLock};
+pub use request::{HostReport, Request, Status};
+use tokio::sync::Notify;
+
+use crate::config::{self, Config};
+use crate::git::Mirror;
+
+pub struct Service {
+    store: Store,
+    environments: RwLock<BTreeMap<String, Arc<Environment>>>,
+    /// Whether the controllers' loops run.
+    is_live: bool,
+    /// Why the configuration on disk is not the one in use.
+    config_error: Mutex<Option<String>>,
+}
+
+pub struct Environment {
+    config: config::Environment,
+    controller: Arc<Controller>,
+    mirror: Arc<Mirror>,
+    /// The ledger of the environment that it follows.
+    leader: Option<Arc<Ledger>>,
+    /// Asks for a fetch now.
+    prompt: Notify,
+    /// Keeps an older fetch from being reported after a newer one.
+    fetching: tokio::sync::Mutex<()>,
+}
+
+impl Service {
+    fn new(store: Store, config: &Config, is_live: bool) -> Result<Arc<Self>> {
+        let service =
+            Self { store, environments: RwLock::default(), is_live, config_error: Mutex::default() };
+        config.environments.values().try_for_each(|environment| service.add(environment).map(drop))?;
+        Ok(Arc::new(service))
+    }
+
+    /// Replaces the environment of that name, whose loop must have ended.
+    fn add(&self, config: &config::Environment) -> Result<Arc<Environment>> {
+        let (store, name) = (&self.store, &config.settings.name);
+        let dir = store.environment_dir(name)?;
+        let mirror = Arc::new(Mirror::new(&dir, config.remote.clone(), config.signers.clone()));
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        let parts = Parts {
+            settings: config.settings.clone(),
+            source: mirror.clone(),
+            ledger: store.ledger(name)?,
+            key: store.key().clone(),
+            pool: Pool::new(PoolOptions {
+                agents: crate::agents::embedded(),
+                pinned_keys: Some(store.dir().join("known_hosts")),
+            }),
+            modules: moorline_agent::catalog(),
+            environment: variables.collect(),
+            kept_files: dir.join("kept"),
+        };
+        let environment = Arc::new(Environment {
+            config: config.clone(),
+            controller: Controller::new(parts, store.facts(name)?),
+            mirror,
+            leader: config
+                .follows
+                .as_ref()
+                .map(|following| store.ledger(&following.environment))
+                .transpose()?,
+            prompt: Notify::new(),
+            fetching: tokio::sync::Mutex::default(),
+        });
+        self.environments.write().insert(name.clone(), environment.clone());
+        Ok(environment)
+    }
+
+    fn environment(&self, name: &str) -> Result<Arc<Environment>> {
+        self.environments
+            .read()
+            .get(name)
+            .cloned()
+            .ok_or_else(|| anyhow!("the daemon has no environment `{name}`"))
+    }
+
+    fn all(&self) -> Vec<Arc<Environment>> {
+        self.environments.read().values().cloned().collect()
+    }
+
+    async fn close(&self) {
+        futures::future::join_all(self.all().iter().map(|environment| environment.controller.close())).await;
+    }
+}
+
+impl Environment {
+    /// The commit that it should take next. One that follows another may have none.
+    async fn tip(&self) -> Result<Option<Revision>, String> {
+        let Some((following, leader)) = self.config.follows.as_ref().zip(self.leader.as_ref()) else {
+            let branch = self.config.branch.clone();
+            return self.with_mirror(move |mirror| mirror.fetch_branch(&branch)).await.map(Some);
+        };
+        match leader.with_fleet(|fleet| fleet.promotable(following.after, jiff::Timestamp::now()).cloned()) {
+            Some(revision) => {
+                self.with_mirror(move |mirror| mirror.fetch_named(revision.as_str())).await.map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    async fn fetch(&self) {
+        let _fetching = self.fetching.lock().await;
+        self.controller.offer(self.tip().await);
+    }
+
+    async fn with_mirror(
+        &self,
+        work: impl FnOnce(&Mirror) -> Result<Revision, String> + Send + 'static,
+    ) -> Result<Revision, String> {
+        let mirror = self.mirror.clone();
+        tokio::task::spawn_blocking(move || work(&mirror)).await.map_err(|error| error.to_string())?
+    }
+
+    fn span(&self) -> tracing::Span {
+        tracing::error_span!("environment", name = self.config.settings.name)
+    }
+}
