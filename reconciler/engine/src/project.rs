@@ -32,6 +32,7 @@ pub struct Project {
     pub(crate) plays: Vec<(PlayId, Arc<Play>)>,
     pub(crate) native: Arc<HashMap<&'static str, ModuleInfo>>,
     pub(crate) lookups: LookupPolicy,
+    pub(crate) hashes: Arc<crate::actions::Hashes>,
 }
 
 impl Project {
@@ -69,6 +70,7 @@ impl Project {
             loader: Loader { templar: templar(&self.files, &self.config, &lookups), ..self.loader.clone() },
             plays: self.plays.clone(),
             native: self.native.clone(),
+            hashes: self.hashes.clone(),
             lookups,
         })
     }
@@ -88,7 +90,16 @@ impl Project {
             problems: None,
         };
         let native = Arc::new(modules.into_iter().map(|module| (module.name, module)).collect());
-        Self { config, files, inventory: Arc::new(inventory), loader, plays: Vec::new(), native, lookups }
+        Self {
+            config,
+            files,
+            inventory: Arc::new(inventory),
+            loader,
+            plays: Vec::new(),
+            native,
+            lookups,
+            hashes: Arc::default(),
+        }
     }
 
     fn with_plays(mut self, plays: Vec<Arc<Play>>) -> Arc<Self> {

@@ -3,6 +3,7 @@
 mod call;
 mod cancel;
 mod contents;
+mod encoding;
 pub mod frame;
 mod link;
 mod lock;
@@ -12,6 +13,7 @@ mod watch;
 
 pub use call::{Call, Mode, ModuleInfo, Offer, OfferKind};
 pub use contents::{Contents, sha1_hex};
+pub use encoding::Encoding;
 pub use lock::{Claim, Rival};
 pub use reply::{Diff, DiffSide, Effect, Reply, Status};
 pub use serve::serve;

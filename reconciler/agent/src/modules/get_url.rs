@@ -136,12 +136,14 @@ impl GetUrl {
             let write = FileWrite { attributes, backup, unsafe_writes, conceal: true, ..write };
             plan.push(Change::write(write).property("checksum", old.clone(), &*new));
         }
-        plan = plan.with("dest", files::text(&path)).with("src", files::text(&draft));
+        plan = plan.with("dest", files::text(&path));
         plan = plan
             .with("checksum_src", new)
             .with("checksum_dest", old)
             .with("elapsed", start.elapsed().as_secs());
-        Ok(plan.then(move |_, _| Ok(Plan::new().with("md5sum", checksum::md5sum(&draft)))))
+        Ok(plan.then(move |_, _| {
+            Ok(Plan::new().with("md5sum", checksum::md5sum(&draft)).with("src", files::text(&draft)))
+        }))
     }
 }
 

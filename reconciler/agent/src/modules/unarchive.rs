@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::archive::{Archive, Rules, Unpacking};
 use crate::args::{any_path_matches, yes};
-use crate::files::{self, FileOptions};
+use crate::files::FileOptions;
 use crate::{Change, Host, HostPath, Module, Operation, Plan, Result, fail, net};
 
 const MOST_SHOWN: usize = 20;
@@ -79,7 +79,7 @@ impl Module for Unarchive {
 
 impl Unarchive {
     fn compare(self, host: &Host, path: PathBuf) -> Result<Plan> {
-        let mut plan = Plan::new().with("dest", &self.dest).with("src", files::text(&path));
+        let mut plan = Plan::new().with("dest", &self.dest).with("src", &*self.src);
         let archive = Archive::open(path)?;
         let mut rules = Rules::new(archive.is_zip(), &self.include, &self.exclude, &self.extra_opts)?;
         rules.keep_newer |= self.keep_newer;

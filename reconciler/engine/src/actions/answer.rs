@@ -33,6 +33,11 @@ impl Answer {
         Self { status: Status::Skipped, effect: Some(effect), ..Self::default() }
     }
 
+    /// Whether check mode left the work out, and not a guard such as `creates`.
+    pub fn is_unknown(&self) -> bool {
+        self.status == Status::Skipped && !self.fields.contains_key("skipped")
+    }
+
     pub fn excused(condition: Value) -> Self {
         let condition = Value::from_json(condition.to_json());
         let skipped = Self { status: Status::Skipped, is_excused: true, ..Self::default() };
@@ -71,6 +76,7 @@ impl Answer {
 impl From<Reply> for Answer {
     fn from(reply: Reply) -> Self {
         let status = match reply.status {
+            _ if reply.fields.get("skipped").is_some_and(|skipped| *skipped == true) => Status::Skipped,
             moorline_protocol::Status::Done => Status::Ok,
             moorline_protocol::Status::Skipped => Status::Skipped,
             moorline_protocol::Status::Failed => Status::Failed,

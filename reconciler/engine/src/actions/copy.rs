@@ -1,22 +1,23 @@
-//! `copy`: offers the host a controller file, so that its content travels only if it differs.
+//! `copy`: text, a file or a folder from the controller.
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 use moorline_project::Diagnostic;
-use moorline_protocol::{Offer, OfferKind};
-use moorline_template::{Marks, Value};
-use moorline_transport::Content;
-use sha1::{Digest, Sha1};
+use moorline_protocol::OfferKind;
+use moorline_template::Value;
 
-use super::{Args, Request, Work};
-use crate::fault::{Fault, Result};
+use super::{
+    Request, Work,
+    offers::{Offering, entries, metadata, name_of},
+};
+use crate::fault::Result;
 
 pub(super) const MODULE: &str = "ansible.builtin.copy";
 
 pub(super) fn prepare(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
     if let Some(content) = args.take("content") {
-        let is_data = matches!(content, Value::List(_) | Value::Map(_));
+        let is_data = matches!(content.unmarked(), Value::List(_) | Value::Map(_));
         let as_json = || {
             request
                 .renderer
@@ -25,25 +26,56 @@ pub(super) fn prepare(request: &Request) -> Result<Work> {
         };
         args.set("content", if is_data { as_json()?.to_string() } else { content.to_string() });
     }
-    if args.0.contains_key("content") || args.0.get("remote_src").and_then(Value::to_bool) == Some(true) {
+    if args.0.contains_key("content") || args.peek_flag("remote_src")? == Some(true) {
         return Ok(Work::Call(request.job(MODULE, args)?));
     }
-    let path = request.find("files", &args.require("src")?.to_string())?;
+    let source = args.require("src")?.to_string();
+    let follows_links = args.take_flag("local_follow")?.unwrap_or(true);
+    let path = request.find("files", &source)?;
+    let mut offering = Offering::new(request, MODULE, args)?;
     if path.is_dir() {
-        return Err(Fault::failed("Moorline can't copy a folder"));
+        let name =
+            if source.ends_with('/') || source.ends_with("/.") { String::new() } else { name_of(&path)? };
+        Tree { offering: &mut offering, follows_links, above: Vec::new() }.add_folder(&name, &path)?;
+    } else {
+        offering.add_file(name_of(&path)?, &path)?;
     }
-    let content = request.project().files.read(&path)?;
-    request.renderer.mark(if content.was_encrypted { Marks::SECRET } else { Marks::empty() });
-    offer(request, args, &path, content.bytes)
+    Ok(offering.into())
 }
 
-/// Has the agent write `bytes`, which came from the controller's file `source`.
-pub(super) fn offer(request: &Request, args: Args, source: &Path, bytes: Vec<u8>) -> Result<Work> {
-    let mode = fs::metadata(source).map_err(|error| Diagnostic::unreadable(source, &error))?.mode() & 0o7777;
-    let (sha1, size) = (hex::encode(Sha1::digest(&bytes)), bytes.len() as u64);
-    let mut job = request.job(MODULE, args)?;
-    let path = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    job.call.offers.push(Offer { path, kind: OfferKind::File { sha1: sha1.clone(), size }, mode });
-    job.contents.insert(sha1, Content::Bytes(bytes.into()));
-    Ok(Work::Call(job))
+struct Tree<'a, 'r> {
+    offering: &'a mut Offering<'r>,
+    follows_links: bool,
+    /// The folders that lead to the one in hand, by device and inode.
+    above: Vec<(u64, u64)>,
+}
+
+impl Tree<'_, '_> {
+    fn add_folder(&mut self, name: &str, folder: &Path) -> Result<()> {
+        let found = metadata(folder)?;
+        self.offering.add(name.to_owned(), OfferKind::Directory, &found);
+        self.above.push((found.dev(), found.ino()));
+        for path in entries(folder)? {
+            let own = name_of(&path)?;
+            self.add_entry(if name.is_empty() { own } else { format!("{name}/{own}") }, &path)?;
+        }
+        self.above.pop();
+        Ok(())
+    }
+
+    fn add_entry(&mut self, name: String, path: &Path) -> Result<()> {
+        let unreadable = |error| Diagnostic::unreadable(path, &error);
+        let own = fs::symlink_metadata(path).map_err(unreadable)?;
+        // A link that leads nowhere, or in a circle, can only stay a link.
+        let followed = || fs::metadata(path).ok().filter(|end| !self.above.contains(&(end.dev(), end.ino())));
+        match if own.is_symlink() { followed().filter(|_| self.follows_links) } else { Some(own.clone()) } {
+            Some(found) if found.is_dir() => self.add_folder(&name, path),
+            Some(_) => self.offering.add_file(name, path),
+            None => {
+                let target = fs::read_link(path).map_err(unreadable)?.to_string_lossy().into_owned();
+                self.offering.add(name, OfferKind::Link { target }, &own);
+                Ok(())
+            }
+        }
+    }
 }

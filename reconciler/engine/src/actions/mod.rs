@@ -5,13 +5,16 @@ mod answer;
 mod argument_spec;
 mod commands;
 mod copy;
+mod fetch;
 mod include_vars;
 mod inventory;
 mod messages;
+mod offers;
 mod pause;
 mod request;
 mod set_fact;
 mod template;
+mod uploads;
 
 use futures::future::BoxFuture;
 use moorline_project::{Diagnostic, playbook::Module};
@@ -20,6 +23,7 @@ use moorline_transport::Job;
 
 pub(crate) use self::{
     answer::Answer,
+    offers::Hashes,
     request::{Args, Request},
 };
 use crate::{Project, fault::Result, task::Connection};
@@ -60,19 +64,24 @@ type Action = fn(&Request) -> Result<Work>;
 fn action(module: &Module) -> Option<Action> {
     Some(match module.builtin()? {
         "add_host" => inventory::add_host,
+        "assemble" => uploads::assemble,
         "assert" => messages::assert,
         "command" | "shell" => commands::command,
         "copy" => copy::prepare,
         "debug" => messages::debug,
         "fail" => messages::fail,
+        "fetch" => fetch::prepare,
         "gather_facts" => commands::gather_facts,
         "group_by" => inventory::group_by,
         "include_vars" => include_vars::prepare,
         "pause" => pause::prepare,
         "raw" => commands::raw,
+        "script" => uploads::script,
         "set_fact" => set_fact::set_fact,
         "set_stats" => set_fact::set_stats,
         "template" => template::prepare,
+        "unarchive" => uploads::unarchive,
+        "uri" => uploads::uri,
         "validate_argument_spec" => argument_spec::prepare,
         _ => return None,
     })
@@ -97,7 +106,8 @@ pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_proj
 
 /// Whether its action reads parameters that the agent's module does not have.
 pub(crate) fn has_own_parameters(module: &Module) -> bool {
-    action(module).is_some() && !matches!(module.builtin(), Some("command" | "shell" | "copy"))
+    action(module).is_some()
+        && !matches!(module.builtin(), Some("command" | "shell" | "copy" | "assemble" | "unarchive" | "uri"))
 }
 
 /// Whether check mode can't tell what it would do, and a preview may be allowed to run it.

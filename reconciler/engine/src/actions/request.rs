@@ -137,6 +137,15 @@ impl Args {
         self.take(name).map(|value| flag(name, &value)).transpose()
     }
 
+    /// For a flag that the module reads too.
+    pub fn peek_flag(&self, name: &str) -> Result<Option<bool>> {
+        self.0
+            .get(name)
+            .filter(|value| !matches!(value, Value::Null))
+            .map(|value| flag(name, value))
+            .transpose()
+    }
+
     pub fn take_number(&mut self, name: &str) -> Result<Option<f64>> {
         self.take(name).map(|value| number(name, &value)).transpose()
     }

@@ -241,8 +241,7 @@ impl Errand {
             Ok(answer) => turn.answer = answer,
             Err(fault) => return self.take_fault(turn, fault),
         }
-        if self.run.preview().is_some() && turn.basis == Basis::Host && turn.answer.status == Status::Skipped
-        {
+        if self.run.preview().is_some() && turn.basis == Basis::Host && turn.answer.is_unknown() {
             turn.basis = Basis::NotRun;
         }
         if turn.is_probe {
