@@ -1,12 +1,12 @@
 //! The flags that `playbook` and `adhoc` share, and the run that both end in.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use moorline_engine::{
     Ending, Mode, Options, Project, Report, Reveal, RunError, RunErrorKind, Sources, Supervisor,
 };
 use moorline_project::{Config, LookupPolicy};
-use moorline_transport::{Password, Pool, PoolOptions};
+use moorline_transport::{LockOptions, Password, Pool, PoolOptions};
 
 use super::sources::{Loaded, SourceArgs, ask_password, print_warnings};
 
@@ -182,6 +182,7 @@ pub fn execute(
     print_warnings(project.files.take_warnings());
     let ended = crate::runtime::block_on(async {
         let pool = Pool::new(PoolOptions { agents: crate::agents::embedded(), ..PoolOptions::default() });
+        let pool = if options.mode == Mode::Apply { pool.locking(lock_options()) } else { pool };
         let ended = tokio::select! {
             ended = moorline_engine::run(project, &pool, options, printer) => Some(ended),
             _ = tokio::signal::ctrl_c() => None,
@@ -201,6 +202,14 @@ pub fn execute(
             exit_code(&report).into()
         }
     })
+}
+
+fn lock_options() -> LockOptions {
+    LockOptions {
+        purpose: "a run from the command line".to_owned(),
+        patience: Duration::from_secs(60 * 60),
+        on_wait: Box::new(|held| eprintln!("{held}; waiting")),
+    }
 }
 
 fn password(

@@ -12,6 +12,7 @@ mod host_keys;
 mod hostile;
 mod lock;
 mod login;
+mod playbook;
 mod proxies;
 mod watches;
 
