@@ -4,5 +4,6 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod conformance;
 mod lab_transport;
 mod support;
