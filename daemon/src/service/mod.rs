@@ -135,6 +135,6 @@ impl Environment {
     }
 
     fn span(&self) -> tracing::Span {
-        tracing::error_span!("environment", name = self.config.settings.name)
+        tracing::error_span!("in", environment = self.config.settings.name)
     }
 }

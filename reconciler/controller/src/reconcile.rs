@@ -81,6 +81,8 @@ impl Controller {
         self.parts.ledger.check()?;
         let inbox = self.inbox.borrow().clone();
         memory.tip = inbox.tip;
+// Time may have passed since the hosts were seen, and an order may remove what blocked some of them.
+if std::mem::replace(&mut memory.orders, inbox.orders) != inbox.orders { memory.forget_hosts(); }
         if std::mem::replace(&mut memory.sweeps, inbox.sweeps) != inbox.sweeps {
             memory.forget_inputs();
         } else if !reported.is_empty() {
