@@ -47,7 +47,7 @@ pub(crate) struct Inbox {
     pub tip: Option<Revision>,
     pub sweeps: u64,
     pub orders: u64,
-pub stop: bool,
+    pub stop: bool,
 }
 
 #[derive(Default)]
@@ -101,7 +101,11 @@ impl Controller {
             warn!("{error}");
         }
         self.view.send_modify(|view| view.fetch = outcome);
-        if let Ok(Some(tip)) = fetched && self.inbox.send_if_modified(|inbox| inbox.tip.replace(tip.clone()).as_ref() != Some(&tip)) { debug!("fetched {tip}"); }
+        if let Ok(Some(tip)) = fetched
+            && self.inbox.send_if_modified(|inbox| inbox.tip.replace(tip.clone()).as_ref() != Some(&tip))
+        {
+            debug!("fetched {tip}");
+        }
     }
 
     /// Has every host checked. The future, which may be dropped, ends when all have answered.
@@ -149,7 +153,7 @@ impl Controller {
             block_in_place(|| self.parts.ledger.decide(obey)).map_err(|error: Refused| error.to_string())?;
         entries.iter().for_each(log);
         self.forget_waits();
-self.inbox.send_modify(|inbox| inbox.orders += 1);
+        self.inbox.send_modify(|inbox| inbox.orders += 1);
         Ok(entries.iter().map(|entry| entry.event.to_string()).collect())
     }
 

@@ -23,7 +23,7 @@ pub(crate) struct Memory {
     /// The inbox as this round found it.
     pub tip: Option<Revision>,
     pub sweeps: u64,
-pub orders: u64,
+    pub orders: u64,
     pub pruned_at: Option<Timestamp>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use moorline_protocol::Diff;
 use moorline_rollout::{Cause, Host, HostRecord, OnCommit, Revision, Tally, Verdict};
 use serde::{Deserialize, Serialize};
@@ -60,7 +61,17 @@ pub struct PlayPlan {
 
 impl Controller {
     /// Changes nothing, on the hosts or in the ledger. `is_next` says that the daemon would take this commit.
-    pub async fn plan(
+    pub fn plan<'a>(
+        self: &'a Arc<Self>,
+        revision: &'a Revision,
+        is_next: bool,
+        offline: bool,
+        write_diff: fn(&Diff) -> String,
+    ) -> BoxFuture<'a, Result<Plan, String>> {
+        Box::pin(self.draw_up(revision, is_next, offline, write_diff))
+    }
+
+    async fn draw_up(
         self: &Arc<Self>,
         revision: &Revision,
         is_next: bool,

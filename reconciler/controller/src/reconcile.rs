@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use moorline_rollout::{Decision, Event, Host, Planner, Revision, Step, Wait, Waits};
 use moorline_state::Result;
@@ -21,7 +22,11 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 impl Controller {
     /// Reconciles until [`Controller::stop`]. With `once`, only until nothing more can be done now.
-    pub async fn reconcile(self: &Arc<Self>, once: bool) {
+    pub fn reconcile<'a>(self: &'a Arc<Self>, once: bool) -> BoxFuture<'a, ()> {
+        Box::pin(self.go_round(once))
+    }
+
+    async fn go_round(self: &Arc<Self>, once: bool) {
         let (mut memory, mut inbox, mut reported) =
             (Memory::default(), self.inbox.subscribe(), BTreeSet::new());
         self.view.send_modify(|view| view.waits = Some(Waits::new()));
@@ -81,8 +86,10 @@ impl Controller {
         self.parts.ledger.check()?;
         let inbox = self.inbox.borrow().clone();
         memory.tip = inbox.tip;
-// Time may have passed since the hosts were seen, and an order may remove what blocked some of them.
-if std::mem::replace(&mut memory.orders, inbox.orders) != inbox.orders { memory.forget_hosts(); }
+        // Time may have passed since the hosts were seen, and an order may remove what blocked some of them.
+        if std::mem::replace(&mut memory.orders, inbox.orders) != inbox.orders {
+            memory.forget_hosts();
+        }
         if std::mem::replace(&mut memory.sweeps, inbox.sweeps) != inbox.sweeps {
             memory.forget_inputs();
         } else if !reported.is_empty() {

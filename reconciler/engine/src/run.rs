@@ -70,7 +70,18 @@ pub(crate) struct Run {
 }
 
 /// Runs every play. Any number of runs may share a project and a pool. Dropping the future stops the work.
-pub async fn run(
+///
+/// The future is boxed, or else each crate that awaits it would compile the whole engine again.
+pub fn run<'a>(
+    project: &'a Arc<Project>,
+    pool: &'a Arc<Pool>,
+    options: Options,
+    supervisor: Arc<dyn Supervisor>,
+) -> futures::future::BoxFuture<'a, Result<Report, RunError>> {
+    Box::pin(run_plays(project, pool, options, supervisor))
+}
+
+async fn run_plays(
     project: &Arc<Project>,
     pool: &Arc<Pool>,
     options: Options,
