@@ -6,4 +6,5 @@
 
 mod conformance;
 mod lab_transport;
+mod plugins;
 mod support;

@@ -243,13 +243,8 @@ impl Survey<'_> {
     }
 
     fn plugin(&mut self, kind: PluginKind, name: &str, origin: &Origin) {
-        let templar = &self.project.loader.templar;
-        if !templar.has(kind, name) {
-            let hint = templar.suggestion(kind, name).map(|near| format!("did you mean `{near}`?"));
-            self.problems.push(Diagnostic {
-                hint,
-                ..Diagnostic::at(origin, format!("Moorline has no {kind} `{name}`"))
-            });
+        if let Err(error) = self.project.loader.templar.require(kind, name) {
+            self.problems.push(Diagnostic::at(origin, error.message));
         }
     }
 }

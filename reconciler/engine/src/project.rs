@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
+use moorline_plugins::PythonPlugins;
 use moorline_project::{
     Config, Diagnostic, Files, Inventory, LookupPolicy, NativeLookups, Node, Result,
     playbook::{Loader, Modules, Play},
@@ -33,6 +34,7 @@ pub struct Project {
     pub(crate) native: Arc<HashMap<&'static str, ModuleInfo>>,
     pub(crate) lookups: LookupPolicy,
     pub(crate) hashes: Arc<crate::actions::Hashes>,
+    plugins: PythonPlugins,
 }
 
 impl Project {
@@ -67,10 +69,14 @@ impl Project {
             config: self.config.clone(),
             files: self.files.clone(),
             inventory: self.inventory.clone(),
-            loader: Loader { templar: templar(&self.files, &self.config, &lookups), ..self.loader.clone() },
+            loader: Loader {
+                templar: templar(&self.files, &self.config, &lookups, &self.plugins),
+                ..self.loader.clone()
+            },
             plays: self.plays.clone(),
             native: self.native.clone(),
             hashes: self.hashes.clone(),
+            plugins: self.plugins.clone(),
             lookups,
         })
     }
@@ -81,11 +87,13 @@ impl Project {
         let names = modules
             .iter()
             .flat_map(|module| module.aliases.iter().chain([&module.name]).map(|name| (*name, module.name)));
+        let resolver = Arc::new(Modules::new(&config, files.clone(), names));
+        let plugins = PythonPlugins::new(config.clone(), resolver.clone());
         let loader = Loader {
             config: config.clone(),
             files: files.clone(),
-            modules: Arc::new(Modules::new(&config, files.clone(), names)),
-            templar: templar(&files, &config, &lookups),
+            modules: resolver,
+            templar: templar(&files, &config, &lookups, &plugins),
             extra_vars: Arc::new(extra_vars),
             problems: None,
         };
@@ -99,6 +107,7 @@ impl Project {
             native,
             lookups,
             hashes: Arc::default(),
+            plugins,
         }
     }
 
@@ -120,7 +129,8 @@ impl Project {
     }
 }
 
-fn templar(files: &Arc<Files>, config: &Config, policy: &LookupPolicy) -> Templar {
+fn templar(files: &Arc<Files>, config: &Config, policy: &LookupPolicy, plugins: &PythonPlugins) -> Templar {
     Templar::new(Arc::new(NativeLookups::new(files.clone(), config, policy.clone())))
+        .with_plugins(Arc::new(plugins.allowed(policy.run_commands)))
         .with_broken_conditionals(config.allow_broken_conditionals)
 }

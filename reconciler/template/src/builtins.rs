@@ -3,11 +3,11 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use crate::{
-    ErrorKind, PluginKind, RenderError, Result,
+    ErrorKind, PluginKind, RenderError, Renderer, Result,
     args::{Args, Native},
     budget,
     error::failed,
-    filters, predicates,
+    filters, functions, predicates,
     py::Py,
 };
 
@@ -53,7 +53,7 @@ pub fn position(kind: PluginKind, name: &str) -> Option<usize> {
         .or_else(|| find(&format!("community.general.{name}")))
 }
 
-pub fn nearest(kind: PluginKind, name: &str) -> Option<&'static str> {
+fn nearest(kind: PluginKind, name: &str) -> Option<&'static str> {
     let last_part = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
     let wanted = last_part(name);
     let names = BUILTINS.iter().filter(|builtin| builtin.kind == kind).map(|builtin| builtin.name);
@@ -80,12 +80,14 @@ pub enum Callee<'a> {
 }
 
 impl<'a> Callee<'a> {
-    pub fn named(kind: PluginKind, name: &'a str) -> Self {
-        position(kind, name).map_or(Self::Foreign(kind, name), Self::at)
+    pub fn named(kind: PluginKind, name: &'a str, renderer: &Renderer) -> Self {
+        Self::new(kind, name, position(kind, name), renderer)
     }
 
-    pub fn at(position: usize) -> Self {
-        Self::Native(&BUILTINS[position])
+    /// `position` is that of the native one with this name.
+    pub fn new(kind: PluginKind, name: &'a str, position: Option<usize>, renderer: &Renderer) -> Self {
+        let native = position.filter(|_| !renderer.templar().is_replaced(kind, name));
+        native.map_or(Self::Foreign(kind, name), |position| Self::Native(&BUILTINS[position]))
     }
 
     pub fn call(&self, input: &Py, args: &Args) -> Result<Py> {
@@ -95,7 +97,7 @@ impl<'a> Callee<'a> {
             Self::Foreign(kind, name) => {
                 let plugins = args.renderer.templar().plugin(kind, name)?;
                 guarded(name, input, args, |input, args| {
-                    let arguments = std::iter::once(input).chain(&args.positional).map(Py::export);
+                    let arguments = std::iter::once(input).chain(&args.positional).map(Py::export_argument);
                     let arguments = arguments.collect::<Result<Vec<_>>>()?;
                     let result = plugins.call(kind, name, &arguments, &args.options()?, args.renderer)?;
                     Ok(args.renderer.adopt(&result))
@@ -116,6 +118,7 @@ pub fn guarded(name: &str, input: &Py, args: &Args, run: impl Fn(&Py, &Args) -> 
     match run(input, args) {
         Ok(Py::Str(text)) => budget::reserve_text(text.len()).map(|()| Py::Str(text)),
         Err(error) if error.kind == ErrorKind::Undefined => Ok(error.into()),
+        Err(error) if functions::LOOKUPS.contains(&name) => Err(error),
         Err(error) if error.kind == ErrorKind::Failed && error.origin.is_none() => {
             Err(failed!("{name}: {error}"))
         }

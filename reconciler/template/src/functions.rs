@@ -23,6 +23,21 @@ const FUNCTIONS: Table = &[
     ("undef", undef),
 ];
 
+pub const LOOKUPS: [&str; 3] = ["lookup", "query", "q"];
+
+pub fn call(function: &Function, mut args: Args) -> Result<Py> {
+    // `lookup('env', name, default=undef())` is the way to demand a variable, and fails only without it.
+    let lookup = args.positional.first().and_then(Py::as_str).filter(|_| LOOKUPS.contains(&function.name));
+    if lookup.map(builtins::short_name) == Some("env") && args.keyword("default").or_none().is_undefined() {
+        args.named.retain(|(name, _)| &**name != "default");
+        args.named.push((DEMAND.into(), true.into()));
+    }
+    builtins::guarded(function.name, &function.receiver, &args, function.run)
+}
+
+/// Stands for an undefined `default`. No template can write an option of this name.
+const DEMAND: &str = "?";
+
 pub fn is_global(name: &str) -> bool {
     name == "omit" || FUNCTIONS.iter().any(|(known, _)| *known == name)
 }
@@ -91,13 +106,17 @@ fn lookup(args: &Args, is_query: bool) -> Result<Py> {
     let (name, terms) =
         args.positional.split_first().ok_or_else(|| failed!("it needs the name of a lookup"))?;
     let (name, renderer) = (name.str()?, args.renderer);
-    if !renderer.templar().has(PluginKind::Lookup, name) {
-        return Err(builtins::missing(PluginKind::Lookup, name));
-    }
+    renderer.templar().require(PluginKind::Lookup, name)?;
     let wants_list = is_query || args.keyword("wantlist").flag_or(false)?;
     let is_strict = args.keyword("errors").str_or("strict")? == "strict";
     let mut options = args.options()?;
     options.retain(|name, _| !matches!(name.as_str(), Some("wantlist" | "errors" | "allow_unsafe")));
+    if options.shift_remove(DEMAND).is_some() {
+        options.insert(
+            "default".into(),
+            Value::trusted("{{ undef('the environment variable is not set') }}", None),
+        );
+    }
     let found = match renderer.run_lookup(name, terms, &options) {
         Err(error) if !is_strict && matches!(error.kind, ErrorKind::Failed | ErrorKind::Syntax) => {
             return Ok(if wants_list { Vec::new().into() } else { Py::None });

@@ -22,7 +22,7 @@ pub trait Lookups: Send + Sync {
     fn parse_yaml(&self, text: &str) -> Result<Value, String>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PluginKind {
     Filter,
     Test,
@@ -41,7 +41,11 @@ impl std::fmt::Display for PluginKind {
 
 /// Serves the filters, tests and lookups that are not native.
 pub trait Plugins: Send + Sync {
-    fn has(&self, kind: PluginKind, name: &str) -> bool;
+    /// An error says why it can't tell, or why the plugin can't be used.
+    fn has(&self, kind: PluginKind, name: &str) -> Result<bool, RenderError>;
+
+    /// Whether it has its own plugin in place of a native one. This is asked at every call.
+    fn replaces(&self, kind: PluginKind, name: &str) -> bool;
 
     /// Arguments are rendered, and the input of a filter or test comes first. A lookup returns a list.
     fn call(

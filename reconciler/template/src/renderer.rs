@@ -139,10 +139,13 @@ impl Renderer {
         }
     }
 
-    /// What `query(name, ...)` gives, as for `with_name`. Terms and options need not be rendered yet.
+    /// What `query(name, ...)` gives, as for `with_name`. Terms and options need not be rendered yet,
+    /// and `first_found` passes over those that are undefined.
     pub fn lookup(&self, name: &str, terms: &[Value], options: &Map) -> Result<Vec<Value>> {
         budget::nested(|| {
-            let terms: Vec<Py> = terms.iter().map(|term| self.adopt(term)).collect();
+            let terms: Py = terms.iter().map(|term| self.adopt(term)).collect();
+            let is_search = builtins::short_name(name) == "first_found";
+            let terms = if is_search { terms.without_undefined()? } else { terms }.items()?;
             let options = Py::from(Dict::stored(Arc::new(options.clone()), self)).export()?;
             let found = self.run_lookup(name, &terms, options.as_map().unwrap_or(&Map::new()))?;
             Ok(self.render(&found.into())?.as_list().unwrap_or_default().to_vec())
@@ -150,11 +153,12 @@ impl Renderer {
     }
 
     pub(crate) fn run_lookup(&self, name: &str, terms: &[Py], options: &Map) -> Result<Vec<Value>> {
-        let terms = Py::from(terms.to_vec());
-        let is_search = builtins::short_name(name) == "first_found";
-        let terms = if is_search { terms.without_undefined()? } else { terms }.export()?;
-        let terms = terms.as_list().unwrap_or_default();
-        if self.templar().lookups().has(name) {
+        let terms = &terms
+            .iter()
+            .filter(|term| !matches!(term, Py::Omit))
+            .map(Py::export_argument)
+            .collect::<Result<Vec<_>>>()?;
+        if self.templar().is_native(PluginKind::Lookup, name) {
             return self.templar().lookups().lookup(name, terms, options, self);
         }
         let plugins = self.templar().plugin(PluginKind::Lookup, name)?;

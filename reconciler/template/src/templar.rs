@@ -80,16 +80,25 @@ impl Templar {
     }
 
     pub fn has(&self, kind: PluginKind, name: &str) -> bool {
-        let is_native = match kind {
+        self.require(kind, name).is_ok()
+    }
+
+    /// Says why the plugin can't be used, if it can't.
+    pub fn require(&self, kind: PluginKind, name: &str) -> Result<(), RenderError> {
+        if self.is_native(kind, name) { Ok(()) } else { self.plugin(kind, name).map(drop) }
+    }
+
+    /// Whether the name means a plugin that is built in.
+    pub fn is_native(&self, kind: PluginKind, name: &str) -> bool {
+        let exists = match kind {
             PluginKind::Lookup => self.0.lookups.has(name),
             _ => builtins::position(kind, name).is_some(),
         };
-        is_native || self.plugin(kind, name).is_ok()
+        exists && !self.is_replaced(kind, name)
     }
 
-    /// The native filter or test that `name` may be a misspelling of.
-    pub fn suggestion(&self, kind: PluginKind, name: &str) -> Option<&'static str> {
-        builtins::nearest(kind, name)
+    pub(crate) fn is_replaced(&self, kind: PluginKind, name: &str) -> bool {
+        self.0.plugins.as_ref().is_some_and(|plugins| plugins.replaces(kind, name))
     }
 
     pub(crate) fn lookups(&self) -> &dyn Lookups {
@@ -97,8 +106,10 @@ impl Templar {
     }
 
     pub(crate) fn plugin(&self, kind: PluginKind, name: &str) -> Result<&dyn Plugins, RenderError> {
-        let plugins = self.0.plugins.as_deref().filter(|plugins| plugins.has(kind, name));
-        plugins.ok_or_else(|| builtins::missing(kind, name))
+        match self.0.plugins.as_deref() {
+            Some(plugins) if plugins.has(kind, name)? => Ok(plugins),
+            _ => Err(builtins::missing(kind, name)),
+        }
     }
 
     pub(crate) fn program(&self, source: &str, dialect: &Dialect) -> Result<Arc<Program>, RenderError> {

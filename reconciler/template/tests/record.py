@@ -2,8 +2,8 @@
 
 Usage: python3 record.py PATH/TO/ansible-playbook [FILE...]
 
-That Ansible needs the collections ansible.utils and community.general, with netaddr, jmespath and
-passlib. This file is also the action plugin that evaluates the cases inside it.
+That Ansible needs the collections ansible.utils and community.general, with netaddr and jmespath.
+This file is also the action plugin that evaluates the cases inside it.
 """
 
 import json
@@ -52,7 +52,7 @@ def record(templar: Any, path: Path) -> None:
         lines.append(line)
         if line and not line.startswith(("# ", OUR_RESULT)):
             lines.append(RESULT + outcome(templar, line))
-    path.write_text("\n".join(lines))
+    path.write_text("\n".join(lines), errors="backslashreplace")
 
 
 def main() -> None:

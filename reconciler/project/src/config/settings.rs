@@ -52,6 +52,9 @@ pub const SETTINGS: &[Setting] = &[
     setting("DEFAULT_ROLES_PATH", "roles_path", "ROLES_PATH", Paths(':'), "{{HOME}}/roles:/usr/share/ansible/roles:/etc/ansible/roles"),
     setting("COLLECTIONS_PATHS", "collections_path", "COLLECTIONS_PATH", Paths(':'), "{{HOME}}/collections:/usr/share/ansible/collections"),
     setting("DEFAULT_MODULE_PATH", "library", "LIBRARY", Paths(':'), "{{HOME}}/plugins/modules:/usr/share/ansible/plugins/modules"),
+    setting("DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "FILTER_PLUGINS", Paths(':'), "{{HOME}}/plugins/filter:/usr/share/ansible/plugins/filter"),
+    setting("DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "TEST_PLUGINS", Paths(':'), "{{HOME}}/plugins/test:/usr/share/ansible/plugins/test"),
+    setting("DEFAULT_LOOKUP_PLUGIN_PATH", "lookup_plugins", "LOOKUP_PLUGINS", Paths(':'), "{{HOME}}/plugins/lookup:/usr/share/ansible/plugins/lookup"),
     setting("PLAYBOOK_DIR", "playbook_dir", "PLAYBOOK_DIR", Path, ""),
 
     setting("DEFAULT_FORKS", "forks", "FORKS", Number, "5"),

@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use moorline_template::{Text, Value};
@@ -44,6 +47,7 @@ pub struct Modules {
     /// The full name of each native module, by each of its names.
     native: HashMap<String, Text>,
     found: Mutex<Found>,
+    growth: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -65,12 +69,17 @@ impl Modules {
         config.library.iter().for_each(|dir| found.add_library(dir, 0));
         found.collection_roots = config.collections_path.iter().map(|dir| collections::root(dir)).collect();
         let native = native.map(|(name, full)| (name.to_owned(), full.into())).collect();
-        Self { files, native, found: Mutex::new(found) }
+        Self { files, native, found: Mutex::new(found), growth: AtomicUsize::new(0) }
     }
 
     /// The folders of the playbooks and roles read so far, beside which plugins may lie.
     pub fn plugin_bases(&self) -> Vec<PathBuf> {
         self.found.lock().bases.clone()
+    }
+
+    /// A count that rises whenever a base or a collection root is added. It is cheap to read.
+    pub fn growth(&self) -> usize {
+        self.growth.load(Ordering::Acquire)
     }
 
     /// The `ansible_collections` folders, in the order of search.
@@ -82,6 +91,7 @@ impl Modules {
         let mut found = self.found.lock();
         if !found.bases.iter().any(|known| known == dir) {
             found.bases.push(dir.to_owned());
+            self.growth.fetch_add(1, Ordering::Release);
             found.add_library(&dir.join("library"), 0);
         }
     }
@@ -90,6 +100,7 @@ impl Modules {
         let mut found = self.found.lock();
         if root.is_dir() && !found.collection_roots.contains(&root) {
             found.collection_roots.insert(0, root);
+            self.growth.fetch_add(1, Ordering::Release);
             found.resolved.clear();
         }
     }

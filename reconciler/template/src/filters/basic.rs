@@ -31,7 +31,6 @@ fn default(value: &Py, args: &Args) -> Result<Py> {
     let [fallback, if_false] = args.bind(["default_value", "boolean"])?;
     let is_missing = match value {
         Py::Failure(_) => value.is_undefined(),
-        Py::Blank => true,
         _ => if_false.flag_or(false)? && !value.is_true()?,
     };
     Ok(if is_missing { fallback.value.cloned().unwrap_or_else(|| "".into()) } else { value.clone() })

@@ -128,8 +128,9 @@ fn compare(left: &Py, comparator: &Comparator, right: &Py) -> Result<Py> {
 }
 
 fn function(name: &str, given: &[Py], args: &Args) -> Result<Py> {
-    let filter = |name, input: &Py| {
-        Callee::named(PluginKind::Filter, name).call(input, &Args::new(Vec::new(), args.renderer))
+    let filter = |name: &str, input: &Py| {
+        Callee::named(PluginKind::Filter, &format!("ansible.builtin.{name}"), args.renderer)
+            .call(input, &Args::new(Vec::new(), args.renderer))
     };
     let sorted =
         |list: &Py, reverse| py::sorted(list.list()?.items()?.to_vec(), reverse, |item| Ok(item.clone()));

@@ -67,7 +67,7 @@ fn items_or_none(items: &Py) -> Result<Vec<Py>> {
 fn map(items: &Py, args: &Args) -> Result<Py> {
     let items = items_or_none(items)?;
     if let Some(name) = args.positional.first() {
-        let (filter, args) = (Callee::named(PluginKind::Filter, name.str()?), args.rest(1));
+        let (filter, args) = (Callee::named(PluginKind::Filter, name.str()?, args.renderer), args.rest(1));
         return items.iter().map(|item| filter.call(item, &args)).collect();
     }
     let [attribute, default] = args.keywords(["attribute", "default"])?;
@@ -82,7 +82,8 @@ fn select(items: &Py, args: &Args, has_attribute: bool, wanted: bool) -> Result<
     }
     let path = Path::new(args.positional[..skipped].first());
     let name = args.positional.get(skipped).map(Py::str).transpose()?;
-    let (test, args) = (name.map(|name| Callee::named(PluginKind::Test, name)), args.rest(skipped + 1));
+    let (test, args) =
+        (name.map(|name| Callee::named(PluginKind::Test, name, args.renderer)), args.rest(skipped + 1));
     let mut kept = Vec::new();
     for item in items_or_none(items)? {
         let value = path.of(&item)?;

@@ -114,7 +114,7 @@ fn leaves(number: &Py, divisor: &Py, remainder: i64) -> Result<Py> {
 }
 
 fn is_subset(part: &Py, whole: &Py) -> Result<Py> {
-    Ok(identities(&part.items()?)?.is_subset(&identities(&whole.items()?)?).into())
+    Ok(identities(&part.checked_items()?)?.is_subset(&identities(&whole.checked_items()?)?).into())
 }
 
 fn is_same(value: &Py, args: &Args) -> Result<Py> {

@@ -85,7 +85,9 @@ impl Py {
 
     /// Text that is the same for equal values, and only for them.
     pub fn identity(&self) -> Result<String> {
-        match self.checked()? {
+        match self {
+            // Python compares no further than it must, so it seldom meets an undefined part.
+            Self::Failure(error) if self.is_undefined() => Ok(format!("?{:?}", error.message)),
             Self::Bool(flag) => Ok(u8::from(*flag).to_string()),
             Self::Float(number) if number.fract() == 0.0 => Ok(format!("{:.0}", number + 0.0)),
             Self::List(list) => budget::nested(|| {

@@ -19,7 +19,13 @@ impl Py {
                 str::from_utf8(bytes).map_err(|_| failed!("the bytes are not UTF-8 text"))?.into()
             }
             // Text keeps every digit, which a float would not.
-            Self::Big(_) | Self::Blank => self.text()?.into(),
+            Self::Big(_) => self.text()?.into(),
+            Self::Blank => {
+                return Err(failed!("an inline `if` is false and has no `else`, so there is no value"));
+            }
+            Self::List(list) if list.kind.name() == "range" => {
+                return Err(failed!("a range cannot be the result of a template: add `| list`"));
+            }
             Self::List(list) if let Some((value, renderer)) = list.untouched() => renderer.render(&value)?,
             Self::Dict(dict) if let Some((value, renderer)) = dict.untouched() => renderer.render(&value)?,
             Self::List(list) => {
@@ -41,6 +47,16 @@ impl Py {
             }
             other => return Err(failed!("a '{}' cannot be the result of a template", other.type_name())),
         })
+    }
+
+    /// As an argument of a lookup or a plugin, which may be a range.
+    pub fn export_argument(&self) -> Result<Value> {
+        match self {
+            Self::List(list) if list.kind.name() == "range" => {
+                list.items()?.iter().map(Self::export).collect()
+            }
+            other => other.export(),
+        }
     }
 
     /// As `{{ }}` prints it among other output.

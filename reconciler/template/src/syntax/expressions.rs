@@ -193,9 +193,9 @@ impl<'a> Writer<'a> {
             (PluginKind::Filter, "selectattr" | "rejectattr") => self.uses.tests.extend(literal_at(args, 1)),
             _ => {}
         }
-        let callee =
-            builtins::position(kind, &name).map_or_else(|| literal(&name), |position| position.to_string());
-        self.push(&format!("|{kind}({callee},"));
+        let position =
+            builtins::position(kind, &name).map_or("none".to_owned(), |position| position.to_string());
+        self.push(&format!("|{kind}({},{position},", literal(&name)));
         if kind == PluginKind::Test { &mut self.uses.tests } else { &mut self.uses.filters }.insert(name);
         self.arguments(args, false)
     }
@@ -220,7 +220,7 @@ impl<'a> Writer<'a> {
             }
             (callee, args) => {
                 self.expression(callee)?;
-                if matches!(callee, Expr::Var(function) if matches!(function.id, "lookup" | "query" | "q")) {
+                if matches!(callee, Expr::Var(function) if functions::LOOKUPS.contains(&function.id)) {
                     self.uses.lookups.extend(literal_at(args, 0));
                     self.renders_literals = true;
                 }

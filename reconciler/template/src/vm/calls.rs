@@ -9,7 +9,7 @@ use crate::{
     budget,
     builtins::{self, Callee},
     error::failed,
-    methods,
+    functions, methods,
     py::{Fields, Py},
 };
 
@@ -32,8 +32,9 @@ fn arguments<'a>(given: &[Value], renderer: &'a Renderer) -> Result<Args<'a>> {
 }
 
 pub fn plugin(kind: PluginKind, given: &[Value]) -> Result<Py> {
-    let callee = given[1].as_usize().map_or_else(|| Callee::Foreign(kind, text(&given[1])), Callee::at);
-    callee.call(&Py::from(&given[0]), &arguments(&given[2..], &Run::current()?.renderer)?)
+    let (run, name) = (Run::current()?, text(&given[1]));
+    let callee = Callee::new(kind, name, given[2].as_usize(), &run.renderer);
+    callee.call(&Py::from(&given[0]), &arguments(&given[3..], &run.renderer)?)
 }
 
 /// A method may be called only for what it changes, so its failure can't wait until its result is used.
@@ -81,11 +82,7 @@ pub fn call(state: &mut State, callee: &Py, given: &[Value]) -> Result<Py> {
     let args = arguments(given, &run.renderer)?;
     match callee {
         Py::Failure(_) => Ok(callee.clone()),
-        // `first_found` passes over undefined terms.
-        Py::Function(function) if is_search(function.name, &args) => {
-            (function.run)(&function.receiver, &args)
-        }
-        Py::Function(function) => builtins::guarded(function.name, &function.receiver, &args, function.run),
+        Py::Function(function) => functions::call(function, args),
         Py::Vm(definition) => budget::nested(|| {
             let passed = Value::from_object(Passed { positional: args.positional, named: args.named });
             run.output.begin();
@@ -94,11 +91,6 @@ pub fn call(state: &mut State, callee: &Py, given: &[Value]) -> Result<Py> {
         }),
         other => Err(failed!("'{}' object is not callable", other.type_name())),
     }
-}
-
-fn is_search(function: &str, args: &Args) -> bool {
-    let lookup = args.positional.first().and_then(Py::as_str).map(builtins::short_name);
-    matches!(function, "lookup" | "query" | "q") && lookup == Some("first_found")
 }
 
 /// Gives a macro's parameters their values. After the declared ones come those that its body reads

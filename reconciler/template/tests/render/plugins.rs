@@ -10,8 +10,12 @@ use crate::support::{Vars, map, templar, template};
 struct Echo;
 
 impl Plugins for Echo {
-    fn has(&self, _: PluginKind, name: &str) -> bool {
-        matches!(name, "my.ns.echo" | "upper")
+    fn has(&self, _: PluginKind, name: &str) -> Result<bool, RenderError> {
+        Ok(matches!(name, "my.ns.echo" | "upper" | "lower"))
+    }
+
+    fn replaces(&self, _: PluginKind, name: &str) -> bool {
+        name == "lower"
     }
 
     fn call(
@@ -37,6 +41,8 @@ fn plugins_get_rendered_arguments() {
         ("lookup('my.ns.echo', 'a', b=1, errors='strict')", "lookup ['a'] {'b': 1}"),
         ("missing | my.ns.echo | default('none')", "none"),
         ("'native' | upper", "NATIVE"),
+        ("'A' | lower", "filter ['A'] {}"),
+        ("'A' | ansible.builtin.lower", "a"),
     ];
     for (expression, expected) in cases {
         assert_eq!(renderer.evaluate(expression), Ok(expected.into()));

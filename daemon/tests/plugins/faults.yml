@@ -1,0 +1,9 @@
+- hosts: localhost
+  gather_facts: false
+  ignore_errors: true
+  tasks:
+    - debug: {msg: "{{ 'this' | refuse }}"}
+    - debug: {msg: "{{ 1 | die }}"}
+    - debug: {msg: "{{ 600 | sleep }}"}
+    - debug: {msg: "{{ [1] | map('same(1) or same') }}"}
+    - debug: {msg: "{{ 'still working' | same }}"}

@@ -1,0 +1,1 @@
+- assert: {that: 1 | late == 2}
