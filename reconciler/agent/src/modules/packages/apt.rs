@@ -184,11 +184,12 @@ impl Apt {
     fn command(&self, arguments: &[String]) -> Program {
         let dpkg_options = self.dpkg_options.as_deref().unwrap_or("force-confdef,force-confold");
         let dpkg_options = dpkg_options.split(',').map(str::trim).filter(|option| !option.is_empty());
+        let recommends = self.install_recommends.or(self.deb.as_ref().map(|_| false));
         apt_get()
             // Otherwise an unknown name with a dot in it is tried as a regular expression.
             .args(["-y", "-o", "APT::Cmd::Pattern-Only=true"])
             .args(dpkg_options.flat_map(|option| ["-o".into(), format!("Dpkg::Options::=--{option}")]))
-            .option("-o", self.install_recommends.map(|it| format!("APT::Install-Recommends={it}")))
+            .option("-o", recommends.map(|it| format!("APT::Install-Recommends={it}")))
             .option("-o", self.autoremove.then_some("APT::Get::AutomaticRemove=true"))
             .option(
                 "-o",
@@ -270,7 +271,7 @@ impl Apt {
     }
 
     fn install_file(&self, host: &Host, source: &str, database: &Database) -> Result<Job> {
-        let path = super::local_file(host, source, "package.deb", true)?;
+        let path = super::local_file(host, source, true)?;
         if host.stat(&path)?.is_none() {
             return Ok(Job { obstacle: Some(format!("there is no file {source}")), ..Job::default() });
         }
@@ -331,7 +332,7 @@ fn expand_wildcards(host: &Host, requests: Vec<Request>) -> Result<Result<Vec<Re
 
 /// The inner error is an obstacle: an earlier task may yet add a repository or release a hold.
 fn simulate(host: &Host, command: &Program, bounded: &[Request]) -> Result<Result<Simulation, String>> {
-    // A preview writes nothing, not even apt's binary cache or its log of the solver.
+    // A preview leaves no log.
     let quiet = ["--simulate", "-o", "Dir::Log::Planner=", "-o", "APT::Get::Show-User-Simulation-Note=false"];
     let simulation = Simulation(host.query(command.clone().args(quiet).unchecked())?);
     let Simulation(output) = &simulation;

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use moorline_protocol::Effect;
 use serde::Deserialize;
 
+use super::SOURCES_FOLDER;
 use super::apt_get::{LOCK_TIMEOUT, RefreshOptions};
-use super::{SOURCES_FOLDER, fetch};
 use crate::args::yes;
 use crate::facts::Distribution;
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::attempt::Attempt;
 use crate::modules::system::{Presence, join_lines, one_line, rewrite, text_to_edit};
+use crate::net::fetch;
 use crate::{Change, Context, FileWrite, Host, Module, Plan, Result, fail};
 
 const MAIN_LIST: &str = "/etc/apt/sources.list";

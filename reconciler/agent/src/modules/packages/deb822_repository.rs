@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{SOURCES_FOLDER, fetch};
+use super::SOURCES_FOLDER;
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::system::{Presence, one_line, rewrite};
+use crate::net::fetch;
 use crate::{Change, Content, FileWrite, Host, Module, Plan, Result, fail};
 
 const KEYRINGS: &str = "/etc/apt/keyrings";

@@ -197,9 +197,9 @@ impl Dnf {
         let mut add = |verb, spec: &str| {
             jobs.iter_mut().filter(|job| job.0 == verb).for_each(|job| job.1.push(spec.into()))
         };
-        for (number, spec) in specs.into_iter().enumerate() {
+        for spec in specs {
             if spec.ends_with(".rpm") || spec.contains("://") {
-                let file = local_file(host, spec, &format!("{number}.rpm"), self.validate_certs)?;
+                let file = local_file(host, spec, self.validate_certs)?;
                 if host.stat(&file)?.is_none() {
                     plan.push(Change::blocked(format!("there is no file {spec}")));
                 } else if let Some(package) = rpm::in_file(host, &file)? {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Presence, join_lines, one_line, text_to_edit};
 use crate::args::yes;
 use crate::files::{self, Attributes};
-use crate::modules::packages::fetch;
+use crate::net::fetch;
 use crate::{Change, Content, FileWrite, Host, HostPath, Module, Plan, Result, fail};
 
 #[derive(Deserialize)]

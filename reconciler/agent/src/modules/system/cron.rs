@@ -70,6 +70,7 @@ impl Module for Cron {
                 ));
             }
             plan.set("cron_file", self.cron_file.clone());
+            plan.set("state", self.state.word());
         }
         let jobs: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix(MARKER)).collect();
         let variables: Vec<_> = lines.iter().filter_map(|line| variable_name(line)).collect();

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::{Options, Presence, join_lines, one_line, rewrite, text_to_edit};
 use crate::args::yes;
-use crate::{Change, Host, HostPath, Module, Plan, Program, Result, fail};
+use crate::modules::attempt::Attempt;
+use crate::{Change, Host, HostPath, Module, Output, Plan, Program, Result, fail};
 
 #[derive(Deserialize)]
 pub struct Sysctl {
@@ -55,16 +56,20 @@ impl Module for Sysctl {
             plan.push(Change::write(rewrite(file, edited(&text, name, wanted))));
         }
         let effect = plan.changes.iter().map(|change| change.effect).max().filter(|_| self.reload);
-        plan.changes
-            .extend(reload.or(effect.map(|effect| Change::run(sysctl().arg("-p").arg(file)).effect(effect))));
-        Ok(plan.then(|_, applied| {
-            // Some versions of sysctl exit with 0 after the kernel has refused a value.
-            let refusals = ["Invalid argument", "Read-only file system"];
-            match applied.outputs.iter().find(|output| refusals.iter().any(|it| output.stderr.contains(it))) {
-                Some(output) => fail!("the kernel refused a setting: {}", output.complaint()),
-                None => Ok(Plan::new()),
-            }
-        }))
+        let reload = reload.or(effect.map(|effect| Change::run(sysctl().arg("-p").arg(file)).effect(effect)));
+        Ok(match reload {
+            Some(reload) => Attempt::new(reload).end(plan, |_, output| accepted(&[output])),
+            None => plan.then(|_, applied| accepted(&applied.outputs)),
+        })
+    }
+}
+
+/// Some versions of sysctl exit with 0 after the kernel has refused a value.
+fn accepted(outputs: &[Output]) -> Result<Plan> {
+    let refusals = ["Invalid argument", "Read-only file system"];
+    match outputs.iter().find(|output| refusals.iter().any(|it| output.stderr.contains(it))) {
+        Some(output) => fail!("the kernel refused a setting: {}", output.complaint()),
+        None => Ok(Plan::new()),
     }
 }
 

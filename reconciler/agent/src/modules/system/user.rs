@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use moorline_protocol::Effect;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::user_home::{self, KeyOptions};
 use super::{Options, Presence, local_entry};
@@ -105,7 +104,7 @@ impl Module for User {
             plan.set("password", CONCEALED);
         }
         if let Some(account) = &found {
-            self.describe(account, &mut plan);
+            self.describe(host, account, &mut plan)?;
         }
         if let Some(account) = found.filter(|_| plan.changes.is_empty()) {
             return self.key.ensure(host, &account, self.force, plan);
@@ -113,7 +112,7 @@ impl Module for User {
         Ok(plan.then(move |host, _| {
             let Some(account) = self.observe(host)? else { fail!("the user `{}` was not made", self.name) };
             let mut plan = Plan::new();
-            self.describe(&account, &mut plan);
+            self.describe(host, &account, &mut plan)?;
             self.key.ensure(host, &account, self.force, plan)
         }))
     }
@@ -255,12 +254,15 @@ impl User {
         names.filter_map(|name| find_group(host, name, plan).transpose()).collect::<Result<_>>().map(Some)
     }
 
+    fn listed_in(&self, host: &Host) -> Result<Vec<Group>> {
+        let file = host.read_text("/etc/group")?.unwrap_or_default();
+        let mentions = file.lines().filter(|line| line.contains(&self.name)).filter_map(Group::parse);
+        Ok(mentions.filter(|group| group.members.contains(&self.name)).collect())
+    }
+
     /// The groups that the user is in and should be in. Those of a directory service are left alone.
     fn memberships(&self, host: &Host, wanted: &[Group]) -> Result<(String, String)> {
-        let file = host.read_text("/etc/group")?.unwrap_or_default();
-        let listed = file.lines().filter(|line| line.contains(&self.name)).filter_map(Group::parse);
-        let old: BTreeSet<_> =
-            listed.filter(|it| it.members.contains(&self.name)).map(|it| it.name).collect();
+        let old: BTreeSet<_> = self.listed_in(host)?.into_iter().map(|group| group.name).collect();
         let granted_elsewhere =
             |group: &&Group| group.members.contains(&self.name) && !old.contains(&group.name);
         let wanted = wanted.iter().filter(|group| !granted_elsewhere(group)).map(|group| &group.name);
@@ -311,13 +313,15 @@ impl User {
         self.adjust(Program::new("chage"), settings)
     }
 
-    fn describe(&self, account: &Account, plan: &mut Plan) {
+    fn describe(&self, host: &Host, account: &Account, plan: &mut Plan) -> Result<()> {
         plan.set("uid", account.uid);
         plan.set("group", account.gid);
         plan.set("comment", &*account.comment);
         plan.set("home", &*account.home);
         plan.set("shell", &*account.shell);
-        plan.fields.extend(self.groups.as_ref().map(|groups| ("groups".into(), Value::from(commas(groups)))));
+        let others = self.listed_in(host)?.into_iter().filter(|group| group.gid != account.gid);
+        plan.set("groups", commas(&others.map(|group| group.name).collect::<BTreeSet<_>>()));
+        Ok(())
     }
 }
 
