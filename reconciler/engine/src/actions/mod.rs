@@ -11,6 +11,7 @@ mod inventory;
 mod messages;
 mod offers;
 mod pause;
+mod reboot;
 mod request;
 mod set_fact;
 mod template;
@@ -77,12 +78,14 @@ fn action(module: &Module) -> Option<Action> {
         "pause" => pause::prepare,
         "raw" => commands::raw,
         "script" => uploads::script,
+        "reboot" => reboot::reboot,
         "set_fact" => set_fact::set_fact,
         "set_stats" => set_fact::set_stats,
         "template" => template::prepare,
         "unarchive" => uploads::unarchive,
         "uri" => uploads::uri,
         "validate_argument_spec" => argument_spec::prepare,
+        "wait_for_connection" => reboot::wait_for_connection,
         _ => return None,
     })
 }
