@@ -5,6 +5,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod lab_site;
+mod lab_system;
 mod lab_transport;
 mod plugins;
 mod support;

@@ -1,0 +1,2 @@
+admins: []
+admins_departed: []

@@ -1,0 +1,1 @@
+balancer_port: 80
