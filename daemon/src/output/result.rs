@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 
 /// The line that a result is on says these already.
-const IMPLIED: [&str; 2] = ["failed", "skipped"];
+const IMPLIED: [&str; 3] = ["failed", "skipped", "exception"];
 
 /// On one line, with a space after each comma and colon.
 struct Spaced;

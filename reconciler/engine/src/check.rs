@@ -138,6 +138,7 @@ impl Survey<'_> {
     fn module(&mut self, task: &Task, module: &Module, args: &Map) {
         let origin = &task.origin;
         self.note(actions::check_support(self.project, module), origin);
+        self.note(actions::check_free_form(module, args), origin);
         if let Some(info) =
             self.project.native.get(&*module.name).filter(|_| !actions::has_own_parameters(module))
         {

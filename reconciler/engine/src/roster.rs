@@ -28,6 +28,8 @@ pub(crate) struct Member {
     pub standing: Standing,
     /// False if it is `Failed` only because others failed.
     pub is_at_fault: bool,
+    /// How often `clear_host_errors` has applied to it.
+    pub pardons: u32,
     /// Whether it has been through the last play that names it.
     pub is_finished: bool,
     pub recap: Option<Recap>,

@@ -59,6 +59,12 @@ impl Answer {
         self.fields.insert(format!("{}_result", keyword.name()).into(), holds.into());
     }
 
+    /// Records that the failure in `msg` is that of evaluating `keyword`.
+    pub fn blame(&mut self, keyword: &str) {
+        let message = self.fields.get("msg").cloned().unwrap_or_default();
+        self.fields.insert(format!("{keyword}_result").into(), message);
+    }
+
     /// What `register` sees.
     pub fn result(&self) -> Map {
         let mut result =
@@ -67,6 +73,7 @@ impl Answer {
         match self.status {
             Status::Skipped => result.insert("skipped".into(), true.into()),
             Status::Unreachable => result.insert("unreachable".into(), true.into()),
+            Status::Failed if !result.contains_key("exception") => result.insert("exception".into(), "(no traceback)".into()),
             Status::Ok | Status::Failed => None,
         };
         result

@@ -18,8 +18,9 @@ mod template;
 mod uploads;
 
 use futures::future::BoxFuture;
-use moorline_project::{Diagnostic, playbook::Module};
+use moorline_project::{Diagnostic, playbook::{FREE_FORM, Module, takes_free_form}};
 use moorline_protocol::Call;
+use moorline_template::Map;
 use moorline_transport::Job;
 
 pub(crate) use self::{
@@ -92,6 +93,7 @@ fn action(module: &Module) -> Option<Action> {
 
 pub(crate) fn prepare(request: &Request) -> Result<Work> {
     check_support(request.project(), &request.module)?;
+    check_free_form(&request.module, &request.written)?;
     match action(&request.module) {
         Some(action) => action(request),
         None => Ok(Work::Call(request.job(&request.module.name, request.args()?)?)),
@@ -105,6 +107,14 @@ pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_proj
     let name = module.name.trim_start_matches("ansible.legacy.");
     Err(Diagnostic::new(format!("Moorline can't run the module `{name}`"))
         .hint("docs/modules.md lists those that it runs"))
+}
+
+pub(crate) fn check_free_form(module: &Module, args: &Map) -> moorline_project::Result<()> {
+    if !args.contains_key(FREE_FORM) || takes_free_form(&module.name) {
+        return Ok(());
+    }
+    Err(Diagnostic::new("this module takes only `key=value` arguments")
+        .hint("quote a value that has spaces, or write the arguments as a mapping"))
 }
 
 /// Whether its action reads parameters that the agent's module does not have.

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashMap, path::PathBuf};
 
 use moorline_project::{
     Diagnostic,
-    playbook::{FREE_FORM, Module},
+    playbook::Module,
     search,
 };
 use moorline_protocol::{Call, Mode};
@@ -170,9 +170,6 @@ impl Args {
     pub fn finish(self) -> Result<()> {
         match self.0.keys().next().map(ToString::to_string) {
             None => Ok(()),
-            Some(name) if name == FREE_FORM => {
-                Err(Fault::failed("this module takes only `key=value` arguments"))
-            }
             Some(name) => Err(Fault::failed(format!("this module has no parameter `{name}`"))),
         }
     }

@@ -129,6 +129,8 @@ impl Stage {
                 }
             }
             Meta::ClearHostErrors => {
+                self.batch.iter().for_each(|host| run.roster.lock().member(host).pardons += 1);
+                shift(&self.batch, Standing::Failing, Standing::Active);
                 shift(&self.script.hosts, Standing::Lost, Standing::Active);
                 shift(&self.batch, Standing::Failed, Standing::Ended);
                 shift(&self.script.hosts, Standing::Failed, Standing::Active);

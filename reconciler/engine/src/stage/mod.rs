@@ -167,8 +167,11 @@ impl Stage {
             self.steps(&block.rescue, &revive(), in_rescue).await?;
         }
         if !block.always.is_empty() {
-            let failed = revive();
+            let pardons = |host: &Text| self.run.roster.lock().member(host).pardons;
+            let failed: Vec<_> = revive().into_iter().map(|host| (pardons(&host), host)).collect();
             self.steps(&block.always, &entered, outer).await?;
+            let unpardoned = failed.into_iter().filter(|(before, host)| pardons(host) == *before);
+            let failed: Vec<Text> = unpardoned.map(|(_, host)| host).collect();
             let mut roster = self.run.roster.lock();
             for standing in [Standing::Active, Standing::LeftRole, Standing::Ended] {
                 roster.shift(&failed, standing, Standing::Failing);

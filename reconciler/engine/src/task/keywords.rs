@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use moorline_project::playbook::{Context, Keyword};
-use moorline_template::{Marks, Renderer, Text, Value};
+use moorline_template::{Map, Marks, Renderer, Text, Value};
 
 use crate::{
     fault::{Fault, Result},
@@ -83,7 +83,12 @@ impl Keywords<'_> {
     /// Inner levels add to outer ones. `may_lack_facts` is for the task that gathers them.
     pub fn environment(&self, may_lack_facts: bool) -> Result<BTreeMap<String, String>> {
         let mut environment = BTreeMap::new();
-        for written in self.conditions(Keyword::Environment) {
+        // Each entry is rendered alone, so that one which lacks a fact does not take the others with it.
+        let apart = |written: Value| match written.as_map() {
+            Some(vars) => vars.iter().map(|(name, value)| Map::from([(name.clone(), value.clone())]).into()).collect(),
+            None => vec![written],
+        };
+        for written in self.conditions(Keyword::Environment).into_iter().flat_map(apart) {
             let rendered = match self.renderer.render(&written).map_err(Fault::from) {
                 Err(Fault::Undefined(_) | Fault::Unknown(_)) if may_lack_facts => continue,
                 rendered => rendered?,

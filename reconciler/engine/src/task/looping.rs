@@ -220,10 +220,14 @@ impl Errand {
         match (Keywords { context: &self.task.context, renderer: &renderer })
             .first_false(one_or_many(conditions))
         {
-            Ok(first_false) => first_false.is_none(),
+            Ok(first_false) => {
+                turn.answer.fields.insert("break_when_result".into(), first_false.is_none().into());
+                first_false.is_none()
+            }
             Err(Fault::Unknown(_)) if self.run.preview().is_some() => false,
             Err(fault) => {
                 turn.fail(fault, &self.task.origin);
+                turn.answer.blame("break_when");
                 true
             }
         }

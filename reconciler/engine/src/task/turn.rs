@@ -263,7 +263,10 @@ impl Errand {
                 {
                     turn.answer.fields.insert("changed".into(), Value::Unknown(unknown));
                 }
-                Err(fault) => return self.take_fault(turn, fault),
+                Err(fault) => {
+                    self.take_fault(turn, fault);
+                    return turn.answer.blame(keyword.name());
+                }
             }
         }
     }

@@ -108,19 +108,24 @@ pub fn module_arguments(module: &str, value: &Value, origin: &Origin) -> Result<
     .map_err(|error| error.or_at(origin))
 }
 
+/// Any other module fails on a [`FREE_FORM`] argument, once its task runs.
+pub fn takes_free_form(module: &str) -> bool {
+    let short = short_name(module).trim_start_matches("ansible.windows.");
+    COMMANDS.contains(&short) || NAMED.contains(&short)
+}
+
 fn from_text(module: &str, text: &str, make: impl Fn(&str) -> Value) -> Result<Vec<Value>> {
-    let short = short_name(module);
-    let is_command = COMMANDS.contains(&short.trim_start_matches("ansible.windows."));
+    let is_command = COMMANDS.contains(&short_name(module).trim_start_matches("ansible.windows."));
     let args::Arguments { named, free_form } = args::parse(text, is_command)?;
     let mut named: Map = named.into_iter().map(|(name, value)| (name.into(), make(&value))).collect();
     match free_form {
         None => Ok(vec![named.into()]),
-        Some(words) if is_command || NAMED.contains(&short) || Template::has_syntax(module) => {
+        Some(words) if Template::has_syntax(&words) && !takes_free_form(module) && !Template::has_syntax(module) => {
+            Ok(vec![make(words.trim()), named.into()])
+        }
+        Some(words) => {
             named.insert(FREE_FORM.into(), make(&words));
             Ok(vec![named.into()])
         }
-        Some(words) if Template::has_syntax(&words) => Ok(vec![make(words.trim()), named.into()]),
-        Some(_) => Err(Diagnostic::new(format!("`{module}` takes only `key=value` arguments"))
-            .hint("quote a value that has spaces, or write the arguments as a mapping")),
     }
 }

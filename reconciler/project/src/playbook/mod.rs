@@ -15,7 +15,7 @@ mod task;
 
 use std::sync::Arc;
 
-pub use action::{FREE_FORM, module_arguments};
+pub use action::{FREE_FORM, module_arguments, takes_free_form};
 pub use context::{Context, Place};
 pub use include::{Included, RoleRequest};
 pub use keywords::Keyword;
