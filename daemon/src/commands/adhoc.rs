@@ -15,7 +15,7 @@ use crate::output::AdhocPrinter;
 
 /// Run one module on some hosts, as ansible does
 #[derive(clap::Args)]
-#[command(args_override_self = true, infer_long_args = true)]
+#[command(args_override_self = true, infer_long_args = true, version = super::options::VERSION.as_str())]
 pub struct Args {
     /// The hosts
     pattern: String,

@@ -1,11 +1,16 @@
 //! The flags that `playbook` and `adhoc` share, and the run that both end in.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    process::ExitCode,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use moorline_engine::{
     Ending, Mode, Options, Project, Report, Reveal, RunError, RunErrorKind, Sources, Supervisor,
 };
-use moorline_project::{Config, LookupPolicy};
+use moorline_project::{ANSIBLE_VERSION, Config, LookupPolicy};
 use moorline_transport::{LockOptions, Password, Pool, PoolOptions};
 
 use super::sources::{Loaded, SourceArgs, ask_password, print_warnings};
@@ -15,6 +20,10 @@ const ERROR: u8 = 1;
 const HOST_FAILED: u8 = 2;
 const UNREACHABLE_OR_UNREADABLE: u8 = 4;
 const INTERRUPTED: u8 = 99;
+
+/// Scripts read the release of ansible-core from `ansible --version`.
+pub static VERSION: LazyLock<String> =
+    LazyLock::new(|| format!("[core {ANSIBLE_VERSION}]\n  moorline {}", env!("CARGO_PKG_VERSION")));
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct RunArgs {

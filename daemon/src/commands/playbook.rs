@@ -9,7 +9,7 @@ use crate::output::{Listing, PlaybookPrinter, list};
 
 /// Run playbooks once, as ansible-playbook does
 #[derive(clap::Args)]
-#[command(args_override_self = true, infer_long_args = true)]
+#[command(args_override_self = true, infer_long_args = true, version = super::options::VERSION.as_str())]
 pub struct Args {
     #[arg(required = true, value_name = "PLAYBOOK")]
     playbooks: Vec<String>,

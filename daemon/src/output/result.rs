@@ -7,8 +7,8 @@ use moorline_template::{Map, Value};
 use serde::Serialize;
 use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 
-/// The line that a result is on says these already.
-const IMPLIED: [&str; 3] = ["failed", "skipped", "exception"];
+/// Other output says these already.
+const IMPLIED: [&str; 4] = ["failed", "skipped", "exception", "warnings"];
 
 /// On one line, with a space after each comma and colon.
 struct Spaced;

@@ -35,7 +35,9 @@ impl From<RenderError> for Fault {
         match (error.kind, &error.unknown) {
             (_, Some(unknown)) => Self::Unknown(unknown.clone()),
             // A lookup that a preview may not run.
-            (ErrorKind::Unknown, None) => Self::Unknown(Arc::new(Unknown { host: "the controller".into(), task: "a lookup".into() })),
+            (ErrorKind::Unknown, None) => {
+                Self::Unknown(Arc::new(Unknown { host: "the controller".into(), task: "a lookup".into() }))
+            }
             (ErrorKind::Undefined, _) => Self::Undefined(error.into()),
             _ => Self::Failed(error.into()),
         }

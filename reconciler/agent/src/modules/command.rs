@@ -97,7 +97,7 @@ impl<const SHELL: bool> Module for Command<SHELL> {
             program = program.input(if self.stdin_add_newline { input + "\n" } else { input });
         }
         let (start, strip) = (ZonedDateTime::now(), self.strip_empty_ends);
-        Ok(self.guards.run(plan.with("msg", "a real run would run the command"), program).then(
+        Ok(self.guards.run(plan.with("msg", "check mode does not run the command"), program).then(
             move |_, mut applied| {
                 let mut output = applied.outputs.pop().unwrap_or_default();
                 for text in [&mut output.stdout, &mut output.stderr].into_iter().filter(|_| strip) {

@@ -15,7 +15,7 @@ pub(crate) struct Answer {
     pub fields: Map,
     pub diffs: Vec<Diff>,
     pub warnings: Vec<String>,
-    /// To the host's variables or the inventory. With none, `ansible_facts` in `fields` sets facts.
+    /// To the host's variables or the inventory. A host's own facts are `ansible_facts` in `fields`.
     pub changes: Vec<Change>,
     pub inclusion: Option<Inclusion>,
     pub is_always_shown: bool,
@@ -73,7 +73,9 @@ impl Answer {
         match self.status {
             Status::Skipped => result.insert("skipped".into(), true.into()),
             Status::Unreachable => result.insert("unreachable".into(), true.into()),
-            Status::Failed if !result.contains_key("exception") => result.insert("exception".into(), "(no traceback)".into()),
+            Status::Failed if !result.contains_key("exception") => {
+                result.insert("exception".into(), "(no traceback)".into())
+            }
             Status::Ok | Status::Failed => None,
         };
         result

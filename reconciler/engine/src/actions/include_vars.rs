@@ -117,9 +117,8 @@ impl Selection {
         for path in paths {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let matches = |regex: &Regex| regex.is_found_in(&name).unwrap_or(false);
-            let is_known = path
-                .extension()
-                .is_some_and(|extension| self.extensions.iter().any(|known| **known == *extension));
+            let is_known =
+                self.extensions.iter().any(|known| **known == *path.extension().unwrap_or_default());
             if path.is_dir() {
                 files.extend(
                     (depth < self.depth)

@@ -31,8 +31,10 @@ pub(super) fn add_host(request: &Request) -> Result<Work> {
         args.0.iter().map(|(name, value)| (name.clone(), value.clone().with_marks(marks))).collect(),
     );
     let changed = Inventory::clone(&request.errand.run.world.inventory()).add_host(&name, &groups, &vars)?;
+    let (bare_name, port) = Inventory::split_port(&name);
+    port.into_iter().for_each(|port| args.set("ansible_ssh_port", i64::from(port)));
     let about = map([
-        ("host_name", name.clone().into()),
+        ("host_name", bare_name.into()),
         ("groups", groups.iter().cloned().collect()),
         ("host_vars", args.0.into()),
     ]);
@@ -43,16 +45,15 @@ pub(super) fn add_host(request: &Request) -> Result<Work> {
 
 pub(super) fn group_by(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
-    let name = |text: &str| Text::from(text.replace(' ', "-"));
-    let group = name(&args.require("key")?.to_string());
+    let group = Text::from(args.require("key")?.to_string());
     let parents = args.take("parents").unwrap_or_else(|| "all".into());
     let parents: Vec<Text> =
-        crate::one_or_many(&parents).iter().map(|parent| name(&parent.to_string())).collect();
+        crate::one_or_many(&parents).iter().map(|parent| parent.to_string().into()).collect();
     args.finish()?;
     let known = request.errand.run.world.inventory().group_names(&request.errand.host);
     let changed = parents.iter().chain([&group]).any(|name| **name != *"all" && !known.contains(name));
     let answer = Answer { changed, ..Answer::default() }
-        .with("add_group", group.clone())
+        .with("add_group", group.replace(' ', "-"))
         .with("parent_groups", parents.iter().cloned().collect::<Value>());
     Ok(Answer { changes: vec![Change::Group { group, parents }], ..answer }.into())
 }

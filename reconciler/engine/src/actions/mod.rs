@@ -18,7 +18,10 @@ mod template;
 mod uploads;
 
 use futures::future::BoxFuture;
-use moorline_project::{Diagnostic, playbook::{FREE_FORM, Module, takes_free_form}};
+use moorline_project::{
+    Diagnostic,
+    playbook::{FREE_FORM, Module, takes_free_form},
+};
 use moorline_protocol::Call;
 use moorline_template::Map;
 use moorline_transport::Job;

@@ -2,11 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap, path::PathBuf};
 
-use moorline_project::{
-    Diagnostic,
-    playbook::Module,
-    search,
-};
+use moorline_project::{Diagnostic, playbook::Module, search};
 use moorline_protocol::{Call, Mode};
 use moorline_template::{Map, Renderer, Value};
 use moorline_transport::Job;

@@ -17,6 +17,8 @@ struct Handler {
     task: Arc<Task>,
     /// Its name, then that name behind each of its role's.
     names: Vec<String>,
+    /// The same for each topic that it listens to.
+    topics: Vec<String>,
     /// The index of the first handler of its file or role.
     group: usize,
 }
@@ -33,14 +35,9 @@ impl Handlers {
                     .as_ref()
                     .and_then(|name| renderer.render(name).ok())
                     .map(|name| name.to_string());
-                let roles = task.context.place.role.iter().flat_map(|role| [&role.name, &role.full_name]);
-                let prefixed: Vec<_> =
-                    roles.filter_map(|role| Some(format!("{role} : {}", name.as_ref()?))).collect();
-                self.0.push(Handler {
-                    task: task.clone(),
-                    names: name.into_iter().chain(prefixed).collect(),
-                    group,
-                });
+                let names = name.iter().flat_map(|name| spellings(task, name)).collect();
+                let topics = task.listen.iter().flat_map(|topic| spellings(task, topic)).collect();
+                self.0.push(Handler { task: task.clone(), names, topics, group });
             }
         }
         Ok(())
@@ -52,9 +49,8 @@ impl Handlers {
         by_rank.sort_by_key(|(_, handler)| std::cmp::Reverse(handler.group));
         let named = by_rank.iter().find(|(_, handler)| handler.names.iter().any(|name| name == notification));
         let mut listeners: Vec<&(usize, &Handler)> = Vec::new();
-        for entry in by_rank
-            .iter()
-            .filter(|(_, handler)| handler.task.listen.iter().any(|topic| **topic == *notification))
+        for entry in
+            by_rank.iter().filter(|(_, handler)| handler.topics.iter().any(|topic| topic == notification))
         {
             let is_same = |(_, other): &&(usize, &Handler)| match entry.1.names.first() {
                 Some(name) => other.names.first() == Some(name),
@@ -66,6 +62,11 @@ impl Handlers {
         }
         named.into_iter().chain(listeners).map(|(index, _)| *index).collect()
     }
+}
+
+fn spellings(task: &Task, name: &str) -> Vec<String> {
+    let roles = task.context.place.role.iter().flat_map(|role| [&role.name, &role.full_name]);
+    std::iter::once(name.to_owned()).chain(roles.map(|role| format!("{role} : {name}"))).collect()
 }
 
 impl Stage {

@@ -33,19 +33,16 @@ impl Stage {
     }
 }
 
-/// Hosts that include the same thing run it together, and each keeps its own order.
+/// Hosts that include the same thing run it together, in the order in which the first of them named it.
 fn gather(results: Vec<Performed>) -> Vec<(Inclusion, Vec<Text>)> {
     let mut groups: Vec<(Inclusion, Vec<Text>)> = Vec::new();
-    for result in results {
-        let mut from = 0;
-        for inclusion in result.inclusions {
-            let same = groups[from..].iter().position(|(other, _)| *other == inclusion);
-            let index = same.map_or(groups.len(), |offset| from + offset);
-            if same.is_none() {
-                groups.push((inclusion, Vec::new()));
+    for Performed { host, inclusions, .. } in results {
+        for inclusion in inclusions {
+            match groups.iter_mut().find(|(other, hosts)| hosts.last() != Some(&host) && *other == inclusion)
+            {
+                Some((_, hosts)) => hosts.push(host.clone()),
+                None => groups.push((inclusion, vec![host.clone()])),
             }
-            groups[index].1.push(result.host.clone());
-            from = index + 1;
         }
     }
     groups

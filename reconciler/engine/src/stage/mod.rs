@@ -116,7 +116,7 @@ impl Stage {
     async fn sections(&self, hosts: &[Text]) -> Result {
         let play = self.view().play.clone();
         let ungathered: Vec<Text> = hosts.iter().filter(|host| self.must_gather(host)).cloned().collect();
-        self.task(&play.gather, &ungathered, Within::default()).await?;
+        self.steps(&[Step::Task(play.gather.clone())], &ungathered, Within::default()).await?;
         for section in &play.sections {
             self.steps(section, hosts, Within::default()).await?;
             self.flush(hosts, Within::default()).await?;

@@ -24,6 +24,8 @@ use crate::{
 pub(super) struct Direction {
     pub info: Arc<TaskInfo>,
     runs_once: bool,
+    /// Whether all hosts get what the one that runs it registers.
+    is_shared: bool,
     is_fatal: bool,
     throttle: Option<Arc<Semaphore>>,
 }
@@ -38,6 +40,9 @@ impl Stage {
         let renderer = self.view().for_task(task, None)?.renderer();
         if !run.tags.selects(&tags_of(&task.context, &renderer).map_err(|error| error.or_at(&task.origin))?) {
             return Ok(false);
+        }
+        if task.is_implicit && task.context.place.role.is_none() {
+            return Ok(true);
         }
         let title = || title(task, task.label.clone());
         if let Some(start) =
@@ -78,6 +83,7 @@ impl Stage {
         let results = self.send(task, &direction, runners, within).await?;
         if direction.runs_once {
             shared.extend(self.share(&results));
+            shared.retain(|_| direction.is_shared);
         }
         self.commit(&ids, &results, &shared)?;
         self.conclude(task, &direction, &results, within)?;
@@ -132,6 +138,7 @@ impl Stage {
         Ok(Direction {
             info: Arc::new(info),
             runs_once: is_linear && (run_once || is_for_all),
+            is_shared: is_linear && run_once,
             is_fatal: is_linear
                 && (run_once
                     || flag(Keyword::AnyErrorsFatal).unwrap_or(self.run.project.config.any_errors_fatal)),
@@ -274,7 +281,11 @@ impl Stage {
             if result.inclusions.is_empty()
                 && (result.status == Status::Failed || !matches!(task.action.kind, Kind::Meta))
             {
-                member.count(result.status, result.changed, result.forgiven);
+                member.count(
+                    result.status,
+                    result.changed,
+                    result.forgiven.filter(|_| !result.counts_as_failure),
+                );
             }
             let stops = result.stops_host(self.run.preview().is_some());
             if stops {
@@ -290,7 +301,7 @@ impl Stage {
                 .place
                 .role
                 .as_ref()
-                .filter(|_| result.status != Status::Skipped && !task.is_implicit)
+                .filter(|_| matches!(result.status, Status::Ok | Status::Failed) && !task.is_implicit)
             {
                 self.with_seat(&result.host, |seat| seat.roles_begun.insert(role.key.clone()));
             }

@@ -85,7 +85,9 @@ impl Keywords<'_> {
         let mut environment = BTreeMap::new();
         // Each entry is rendered alone, so that one which lacks a fact does not take the others with it.
         let apart = |written: Value| match written.as_map() {
-            Some(vars) => vars.iter().map(|(name, value)| Map::from([(name.clone(), value.clone())]).into()).collect(),
+            Some(vars) => {
+                vars.iter().map(|(name, value)| Map::from([(name.clone(), value.clone())]).into()).collect()
+            }
             None => vec![written],
         };
         for written in self.conditions(Keyword::Environment).into_iter().flat_map(apart) {

@@ -30,7 +30,7 @@ impl Errand {
             && turn.answer.status == Status::Ok
             && self.task.context.values(Keyword::Notify).next().is_some()
         {
-            let renderer = self.after(turn, &progress.variables);
+            let renderer = self.after(turn, progress);
             match (Keywords { context: &self.task.context, renderer: &renderer }).notifications() {
                 Ok(names) => self.add_debts(names, progress.debts.get_or_insert_default()),
                 Err(Fault::Unknown(_)) if self.run.preview().is_some() => {}
@@ -38,6 +38,11 @@ impl Errand {
             }
         }
         let is_secret = turn.renderer.marks().contains(Marks::SECRET);
+        if !turn.answer.warnings.is_empty() {
+            turn.answer
+                .fields
+                .insert("warnings".into(), turn.answer.warnings.iter().map(String::as_str).collect());
+        }
         for warning in turn.answer.warnings.drain(..).filter(|_| !is_secret) {
             self.run.warn(Diagnostic::new(warning));
         }
@@ -90,7 +95,9 @@ impl Errand {
 
     /// The facts in a module's result.
     fn facts(&self, turn: &Turn) -> Option<Arc<Map>> {
-        let is_from_module = turn.answer.changes.is_empty() && turn.answer.status != Status::Failed;
+        let is_from_host =
+            turn.basis != Basis::Controller || turn.module.as_ref().is_some_and(actions::is_gathering);
+        let is_from_module = is_from_host && turn.answer.status != Status::Failed;
         let Value::Map(facts) = turn.answer.fields.get("ansible_facts").filter(|_| is_from_module)? else {
             return None;
         };

@@ -200,23 +200,31 @@ impl Errand {
                 }
                 Err(fault) => Err(fault.clone()),
             });
-            self.judge(&mut turn, answer, &progress.variables);
+            self.judge(&mut turn, answer, progress);
             self.end(turn, progress);
         }
         Ok(())
     }
 
     fn is_loop_over(&self, looping: &Loop, progress: &mut Progress) -> bool {
-        let Some(turn) = progress.turns.last_mut() else { return false };
-        if turn.answer.status == Status::Unreachable
-            && turn.delegate.is_none()
-            && self.task.context.values(Keyword::IgnoreUnreachable).next().is_none()
-        {
-            return true;
+        let Some(mut turn) = progress.turns.pop() else { return false };
+        let may_go_on_lost =
+            turn.delegate.is_some() || self.task.context.values(Keyword::IgnoreUnreachable).next().is_some();
+        let is_over = (turn.answer.status == Status::Unreachable && !may_go_on_lost)
+            || looping
+                .control
+                .break_when
+                .as_ref()
+                .is_some_and(|conditions| self.breaks(conditions, &mut turn, progress));
+        progress.turns.push(turn);
+        is_over
+    }
+
+    fn breaks(&self, conditions: &Value, turn: &mut Turn, progress: &Progress) -> bool {
+        if !turn.has_result() {
+            return false;
         }
-        let Some(conditions) = &looping.control.break_when else { return false };
-        let renderer =
-            turn.renderer.with_scope(Arc::new(progress.variables.clone())).with_vars(turn.loop_vars.clone());
+        let renderer = self.after(turn, progress);
         match (Keywords { context: &self.task.context, renderer: &renderer })
             .first_false(one_or_many(conditions))
         {

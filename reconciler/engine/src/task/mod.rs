@@ -9,6 +9,7 @@ mod leavings;
 mod looping;
 mod prepare;
 mod preview;
+mod register;
 mod report;
 mod turn;
 
@@ -48,6 +49,8 @@ pub(crate) struct Performed {
     pub status: Status,
     pub changed: bool,
     pub forgiven: Option<Forgiven>,
+    /// Ansible counts an include of something that is not there as a failure, even if it is rescued.
+    pub counts_as_failure: bool,
     /// False if a preview could not tell whether the task would run.
     pub is_certain: bool,
     pub edits: Vec<Edit>,

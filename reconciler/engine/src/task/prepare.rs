@@ -40,10 +40,23 @@ impl Errand {
             Err(Fault::Unknown(unknown)) if self.run.preview().is_some() => turn.doubt = Some(unknown),
             Err(fault) => return Err(fault),
         }
-        keywords.flag(Keyword::RunOnce)?;
+        // The stage has used these already, and leaves it to each host to fail if they do not render.
+        [Keyword::RunOnce, Keyword::AnyErrorsFatal]
+            .into_iter()
+            .try_for_each(|keyword| keywords.flag(keyword).map(drop))?;
+        keywords.number(Keyword::Throttle)?;
         let limit = keywords.number(Keyword::Timeout)?.unwrap_or(self.run.project.config.task_timeout as f64);
+        if limit < 0.0 {
+            return Err(Fault::failed("`timeout` can't be less than 0"));
+        }
         turn.time_limit = (limit > 0.0).then(|| seconds(limit));
         turn.delegate = keywords.text(Keyword::DelegateTo)?.map(|name| self.delegate(&name)).transpose()?;
+        if let Some(delegate) = &turn.delegate {
+            let variables = Value::Scope(Arc::new(self.view.for_task(&self.task, Some(delegate))?));
+            turn.renderer =
+                renderer.with_vars(map([("ansible_delegated_vars", map([(delegate, variables)]).into())]));
+        }
+        let renderer = turn.renderer.clone();
         let module = match &self.task.action.kind {
             Kind::Meta => return Ok(Dispatch::Done(Answer::default())),
             Kind::IncludeTasks(_) | Kind::IncludeRole(_) => return self.inclusion(turn).map(Dispatch::Done),
@@ -70,11 +83,14 @@ impl Errand {
         Ok(self.run.world.inventory().resolve(name).unwrap_or_else(|| name.into()))
     }
 
-    fn inclusion(&self, turn: &Turn) -> Result<Answer> {
+    fn inclusion(&self, turn: &mut Turn) -> Result<Answer> {
         let mut written = self.arguments(None, &turn.renderer)?;
         written.shift_remove("apply");
         let args = turn.renderer.render(&written.into())?.as_map().cloned().unwrap_or_default();
-        self.run.project.loader.locate(&self.task, &args)?;
+        // If it is not `rescuable`, the stage comes to the same error, which then ends the run.
+        if args.get("rescuable").and_then(Value::to_bool) != Some(false) {
+            self.run.project.loader.locate(&self.task, &args).inspect_err(|_| turn.is_missing = true)?;
+        }
         self.refuse_assumptions(&turn.renderer)?;
         let condition = turn.doubt.clone().map(Value::Unknown);
         // What the include rests on, the tasks that it brings rest on too.

@@ -10,6 +10,7 @@ use super::{
     Errand, Hindsight, Performed, Progress,
     fingerprint::Digest,
     preview::{self, Basis, Declared, Evidence},
+    register::task_variable,
     turn::Turn,
 };
 use crate::{
@@ -44,12 +45,9 @@ impl Errand {
         result.extend(is_loop.then(|| ("results".into(), turns.iter().map(Turn::result).collect())));
         let is_known = !is_open && turns.iter().all(Turn::has_result);
         let result = if is_known { Value::from(result).with_marks(whole.marks()) } else { self.unknown() };
-        let last = turns
-            .last()
-            .filter(|_| is_loop && is_known)
-            .map(|turn| Value::from(turn.result()).with_marks(whole.marks()));
-        let mut changes =
-            self.registered(last.as_ref().unwrap_or(&result), is_loop.then_some(&result), &whole.renderer);
+        let last = turns.last().filter(|_| is_loop && is_known).map(Turn::marked_result);
+        let task = task_variable(last.as_ref().unwrap_or(&result), is_loop.then_some(&result));
+        let mut changes = self.registered(&result, &task, &whole.renderer);
         if forgiven == Some(Forgiven::Rescued) {
             changes.extend(
                 [("ansible_failed_task", self.described()), ("ansible_failed_result", result)]
@@ -87,7 +85,21 @@ impl Errand {
         }
         let (status, changed) = if notifies { (Status::Ok, true) } else { (status, changed) };
         let (host, id, is_certain) = (self.host.clone(), self.id.clone(), turns.iter().all(Turn::has_result));
-        Performed { host, id, status, changed, forgiven, is_certain, edits, debts, inclusions, hindsight }
+        let counts_as_failure =
+            turns.iter().any(|turn| turn.is_missing) && forgiven == Some(Forgiven::Rescued);
+        Performed {
+            host,
+            id,
+            status,
+            changed,
+            forgiven,
+            counts_as_failure,
+            is_certain,
+            edits,
+            debts,
+            inclusions,
+            hindsight,
+        }
     }
 
     fn would_change(&self, turn: &Turn) -> bool {
@@ -96,13 +108,13 @@ impl Errand {
     }
 
     fn forgiveness(&self, turns: &[Turn], status: Status) -> Option<Forgiven> {
-        let all_ignore = |keyword| {
-            turns.iter().filter(|turn| turn.answer.status == status).all(|turn| self.ignores(keyword, turn))
+        let any_ignores = |keyword| {
+            turns.iter().filter(|turn| turn.answer.status == status).any(|turn| self.ignores(keyword, turn))
         };
         match status {
-            Status::Failed if all_ignore(Keyword::IgnoreErrors) => Some(Forgiven::Ignored),
+            Status::Failed if any_ignores(Keyword::IgnoreErrors) => Some(Forgiven::Ignored),
             Status::Failed if self.has_rescue => Some(Forgiven::Rescued),
-            Status::Unreachable if all_ignore(Keyword::IgnoreUnreachable) => Some(Forgiven::Ignored),
+            Status::Unreachable if any_ignores(Keyword::IgnoreUnreachable) => Some(Forgiven::Ignored),
             _ => None,
         }
     }

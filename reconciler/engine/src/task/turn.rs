@@ -11,12 +11,11 @@ use moorline_template::{Map, Marks, Origin, Renderer, Text, Unknown, Value};
 
 use super::{Errand, Keywords, Progress, background, prepare::Dispatch, preview::Basis, seconds};
 use crate::{
-    Debt, Event, Fingerprint, Mode, Probe, Remembered, RunError, Status,
-    actions::{self, Answer},
-    effects::{Change, Edit},
+    Debt, Event, Fingerprint, Mode, RunError, Status,
+    actions::Answer,
+    effects::Edit,
     fault::{Fault, Result},
     map,
-    vars::Variables,
 };
 
 const DEFAULT_RETRIES: f64 = 3.0;
@@ -41,6 +40,8 @@ pub(super) struct Turn {
     pub doubt: Option<Arc<Unknown>>,
     pub is_probe: bool,
     pub is_pretence: bool,
+    /// It is an include of something that is not there.
+    pub is_missing: bool,
     pub answer: Answer,
     /// Why it failed, in words that can be shown even if it read a secret.
     pub safe_message: Option<String>,
@@ -62,6 +63,7 @@ impl Turn {
             doubt: None,
             is_probe: false,
             is_pretence: false,
+            is_missing: false,
             answer: Answer::default(),
             safe_message: None,
         }
@@ -93,6 +95,10 @@ impl Turn {
         let mut result = self.answer.result();
         result.extend(self.loop_vars.iter().map(|(name, value)| (name.clone(), value.unmarked().clone())));
         result
+    }
+
+    pub fn marked_result(&self) -> Value {
+        Value::from(self.result()).with_marks(self.marks())
     }
 
     /// The marks that its result passes on.
@@ -129,16 +135,19 @@ impl Errand {
                 Err(fault) => Err(fault),
             };
             let Some((retries, delay)) = patience else {
-                self.judge(&mut turn, answer, &progress.variables);
+                self.judge(&mut turn, answer, progress);
                 break;
             };
             answer.iter_mut().for_each(|answer| _ = answer.fields.insert("attempts".into(), attempt.into()));
-            self.judge(&mut turn, answer, &progress.variables);
-            if self.is_satisfied(&mut turn, &progress.variables) {
+            self.judge(&mut turn, answer, progress);
+            if self.is_satisfied(&mut turn, progress) {
                 break;
             }
             if attempt > retries || self.run.preview().is_some() {
-                turn.answer.status = Status::Failed;
+                // `failed_when` has the last word.
+                if !turn.answer.fields.contains_key("failed_when_result") {
+                    turn.answer.status = Status::Failed;
+                }
                 turn.answer.fields.insert("attempts".into(), retries.into());
                 break;
             }
@@ -165,14 +174,14 @@ impl Errand {
         Ok(Some((retries as i64, seconds(if delay < 0.0 { 1.0 } else { delay }))))
     }
 
-    fn is_satisfied(&self, turn: &mut Turn, variables: &Variables) -> bool {
+    fn is_satisfied(&self, turn: &mut Turn, progress: &Progress) -> bool {
         if turn.answer.status == Status::Unreachable
             || !turn.basis.has_result()
             || turn.basis == Basis::Remembered
         {
             return true;
         }
-        match self.holds(Keyword::Until, turn, variables) {
+        match self.holds(Keyword::Until, turn, progress) {
             Ok(verdict) => verdict.unwrap_or(turn.answer.status != Status::Failed),
             Err(fault) => {
                 self.take_fault(turn, fault);
@@ -235,7 +244,7 @@ impl Errand {
     }
 
     /// Applies `changed_when` and `failed_when`.
-    pub(super) fn judge(&self, turn: &mut Turn, answer: Result<Answer>, variables: &Variables) {
+    pub(super) fn judge(&self, turn: &mut Turn, answer: Result<Answer>, progress: &Progress) {
         turn.answer = Answer::default();
         match answer {
             Ok(answer) => turn.answer = answer,
@@ -254,7 +263,7 @@ impl Errand {
             return;
         }
         for keyword in [Keyword::ChangedWhen, Keyword::FailedWhen] {
-            match self.holds(keyword, turn, variables) {
+            match self.holds(keyword, turn, progress) {
                 Ok(None) => {}
                 Ok(Some(holds)) => turn.answer.overrule(keyword, holds),
                 // A difference is one, whatever else a preview can't tell.
@@ -284,65 +293,18 @@ impl Errand {
     }
 
     /// Whether all of a keyword's conditions hold, with the turn's result registered. `None` if it has none.
-    fn holds(&self, keyword: Keyword, turn: &Turn, variables: &Variables) -> Result<Option<bool>> {
+    fn holds(&self, keyword: Keyword, turn: &Turn, progress: &Progress) -> Result<Option<bool>> {
         let conditions =
             (Keywords { context: &self.task.context, renderer: &turn.renderer }).conditions(keyword);
         if conditions.is_empty() {
             return Ok(None);
         }
-        let renderer = self.after(turn, variables);
+        let renderer = self.after(turn, progress);
         Ok(Some(
             (Keywords { context: &self.task.context, renderer: &renderer })
                 .first_false(&conditions)?
                 .is_none(),
         ))
-    }
-
-    /// Renders as if the turn were over.
-    pub(super) fn after(&self, turn: &Turn, variables: &Variables) -> Renderer {
-        let (mut variables, result) =
-            (variables.clone(), Value::from(turn.result()).with_marks(turn.marks()));
-        self.changes(turn).iter().for_each(|change| variables.apply(change));
-        self.registered(&result, None, &turn.renderer).iter().for_each(|change| variables.apply(change));
-        let mut vars = turn.loop_vars.clone();
-        vars.insert("_task".into(), map([("result", result.clone()), ("polymorphic_result", result)]).into());
-        turn.renderer.with_scope(Arc::new(variables)).with_vars(vars)
-    }
-
-    /// What `register` sets. `whole` is the result of the loop, if `result` is that of its last item.
-    pub(super) fn registered(
-        &self,
-        result: &Value,
-        whole: Option<&Value>,
-        renderer: &Renderer,
-    ) -> Vec<Change> {
-        let value = |expression: &Text| {
-            let items = whole.and_then(|whole| whole.unmarked().get("results")).cloned();
-            let mut task =
-                map([("result", result.clone()), ("polymorphic_result", whole.unwrap_or(result).clone())]);
-            task.extend(items.map(|items| ("loop_result".into(), items)));
-            let own = renderer.with_vars(map([("_task", task.into())]));
-            match own.evaluate(expression).map_err(Fault::from) {
-                Ok(value) => Some(value.with_marks(own.marks() | Marks::UNTRUSTED | Marks::REGISTERED)),
-                Err(Fault::Unknown(unknown)) => Some(Value::Unknown(unknown)),
-                Err(_) => None,
-            }
-        };
-        let set = |(name, expression): &(Text, Option<Text>)| {
-            let value = expression.as_ref().map_or_else(|| Some(whole.unwrap_or(result).clone()), value)?;
-            Some(Change::Set(name.clone(), value))
-        };
-        self.task.register.iter().filter_map(set).collect()
-    }
-
-    pub(super) fn probe(&self, turn: &Turn) -> Option<Probe> {
-        let is_probe =
-            turn.module.as_ref().is_some_and(actions::is_command) && !self.task.register.is_empty();
-        Some(Probe {
-            host: self.host.clone(),
-            task: self.id.clone(),
-            arguments: turn.asked.filter(|_| is_probe)?,
-        })
     }
 
     /// Keeps what the turn leaves, for the turns after it and for the stage.
@@ -361,44 +323,12 @@ impl Errand {
             }
             progress.edits.push(Edit { host, change });
         }
-        if self.task.looping.is_some() && !self.task.register.is_empty() {
-            let result = if turn.has_result() {
-                Value::from(turn.result()).with_marks(turn.marks())
-            } else {
-                self.unknown()
-            };
-            self.registered(&result, None, &turn.renderer)
+        if self.task.looping.is_some() {
+            self.registered_by(&turn, &progress.turns)
                 .iter()
                 .for_each(|change| progress.variables.apply(change));
         }
         progress.turns.push(turn);
-    }
-
-    /// A real run keeps the result of a command that changed nothing, and a preview uses it.
-    fn consult_memory(&self, turn: &mut Turn) {
-        let Some(probe) = self.probe(turn) else { return };
-        let answer = &turn.answer;
-        match self.run.options.mode {
-            Mode::Apply if answer.status != Status::Unreachable => {
-                let holds = !answer.changed
-                    && (answer.status == Status::Ok || self.ignores(Keyword::IgnoreErrors, turn));
-                let result = holds.then(|| Remembered { result: Value::from(answer.result()).to_json() });
-                self.run.supervisor.remember(&probe, result);
-            }
-            Mode::Preview(_)
-                if matches!(turn.basis, Basis::NotRun | Basis::Offline) && !self.info.is_handler =>
-            {
-                let Some(Value::Map(fields)) =
-                    self.run.supervisor.recall(&probe).map(|it| Value::from_json(it.result))
-                else {
-                    return;
-                };
-                turn.answer = Answer { fields: Arc::unwrap_or_clone(fields), ..Answer::default() };
-                turn.basis = Basis::Remembered;
-                turn.renderer.mark(Marks::ASSUMED);
-            }
-            _ => {}
-        }
     }
 
     pub(super) fn ignores(&self, keyword: Keyword, turn: &Turn) -> bool {

@@ -167,6 +167,11 @@ impl Inventory {
         self.groups.get(group).into_iter().flat_map(|group| &group.hosts).map(|&host| self.host_name(host))
     }
 
+    /// Splits `name:port`.
+    pub fn split_port(name: &str) -> (&str, Option<u16>) {
+        address::split_port(name, false)
+    }
+
     /// What the `add_host` task does. `name` may end in `:port`. Returns whether anything changed.
     pub fn add_host(&mut self, name: &str, groups: &[impl AsRef<str>], vars: &Map) -> Result<bool> {
         let (name, port) = address::split_port(name, false);

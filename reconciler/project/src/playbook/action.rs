@@ -120,7 +120,9 @@ fn from_text(module: &str, text: &str, make: impl Fn(&str) -> Value) -> Result<V
     let mut named: Map = named.into_iter().map(|(name, value)| (name.into(), make(&value))).collect();
     match free_form {
         None => Ok(vec![named.into()]),
-        Some(words) if Template::has_syntax(&words) && !takes_free_form(module) && !Template::has_syntax(module) => {
+        Some(words)
+            if Template::has_syntax(&words) && !takes_free_form(module) && !Template::has_syntax(module) =>
+        {
             Ok(vec![make(words.trim()), named.into()])
         }
         Some(words) => {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Diagnostic, Result};
 
-const ROLE_PARAMETERS: [&str; 11] = [
+const ROLE_PARAMETERS: [&str; 12] = [
     "name",
     "role",
     FREE_FORM,
@@ -24,6 +24,7 @@ const ROLE_PARAMETERS: [&str; 11] = [
     "public",
     "rolespec_validate",
     "apply",
+    "rescuable",
 ];
 
 pub struct Included {
@@ -94,9 +95,7 @@ impl Loader {
     /// The file or role that an include names, with its rendered `args`. An error here is the task's.
     pub fn locate(&self, task: &Task, args: &Map) -> Result<PathBuf> {
         match task.action.kind {
-            Kind::IncludeRole(_) => {
-                Ok(self.find_role(&RoleRequest::read(args, false)?.name, &task.context.place)?.path)
-            }
+            Kind::IncludeRole(_) => self.locate_role(&RoleRequest::read(args, false)?, &task.context.place),
             _ => find_task_file(
                 &self.config.expand_home(&file_argument(args)?),
                 &task.origin.file,

@@ -93,6 +93,7 @@ impl Modules {
             found.bases.push(dir.to_owned());
             self.growth.fetch_add(1, Ordering::Release);
             found.add_library(&dir.join("library"), 0);
+            found.add_library(&dir.join("action_plugins"), 0);
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
 use moorline_template::{Key, Map, Text, Value};
 
 use super::{
-    Context, Keyword, Loader, Place, Play, Prompt, Task, collections,
+    Context, Keyword, Loader, Place, Play, Prompt, Step, Task, collections,
     draft::Draft,
     keywords::{Entries, Level, list, one_or_many},
     task::source_text,
@@ -118,6 +118,12 @@ impl Loader {
         let mut entries = Entries::of(node, "a play")?;
         let mut context = root.read(&mut entries, Level::Play)?;
         context.keywords.extend(entries.take_value("user").map(|user| (Keyword::RemoteUser, user)));
+        if context.values(Keyword::RemoteUser).count() > 1 {
+            return Err(Diagnostic::at(
+                &node.origin,
+                "this play has both `user` and `remote_user`; keep the second",
+            ));
+        }
         let mut vars = context.vars.take().unwrap_or_default();
         merge_vars(Arc::make_mut(&mut vars), &imports.vars, crate::HashBehaviour::Replace);
         let for_handlers = Arc::new(context.clone());
@@ -146,9 +152,14 @@ impl Loader {
             context: context.clone(),
             vars,
         };
+        let specification = entries.take_value("validate_argspec");
         entries.finish("a play")?;
         check_hosts(hosts, node)?;
         let mut draft = self.draft(&play);
+        let specification = specification.map(|name| draft.render(&name, &context)).transpose()?;
+        play.sections[0].extend(
+            specification.map(|name| self.validation(&name, &play)).transpose()?.flatten().map(Step::Task),
+        );
         for role in list(roles, "`roles`")? {
             play.sections[1].extend(self.tolerate(draft.listed_role(role, &context))?);
         }
@@ -158,6 +169,39 @@ impl Loader {
             section.extend(draft.steps(node, &context)?);
         }
         Ok(Play { handlers: draft.handlers, roles: draft.roles, ..play })
+    }
+
+    /// The task that checks the play's variables against a specification in `PLAYBOOK.meta.yml`.
+    fn validation(&self, wanted: &Value, play: &Play) -> Result<Option<Arc<Task>>> {
+        let name = match (wanted.to_bool(), &play.name) {
+            _ if matches!(wanted, Value::Omit | Value::Null) => return Ok(None),
+            (Some(false), _) => return Ok(None),
+            (Some(true), Some(name)) => self.draft(play).render(name, &play.context)?.to_string(),
+            (Some(true), None) => {
+                return Err(Diagnostic::new("`validate_argspec: true` needs the play to have a `name`"));
+            }
+            (None, _) => wanted.to_string(),
+        };
+        let files =
+            ["meta.yml", "meta.yaml", "meta.json"].map(|ending| play.origin.file.with_extension(ending));
+        let file = files.iter().find(|file| file.is_file()).unwrap_or(&files[0]);
+        let meta = self.files.yaml(file)?;
+        let options = meta.get("argument_specs").and_then(|all| all.get(&name)?.get("options"));
+        let options = options.ok_or_else(|| {
+            Diagnostic::new(format!(
+                "{} has no `options` for `{name}` under `argument_specs`",
+                file.display()
+            ))
+        })?;
+        let args = Map::from([("argument_spec".into(), options.to_value())]);
+        let title = format!("Check the arguments of '{name}'");
+        Ok(Some(Task::implicit(
+            &title,
+            "validate_argument_spec",
+            args,
+            preamble(&play.context),
+            &play.origin,
+        )))
     }
 
     /// Imports see those of the play's `vars_files` that can be read without a host. Running the play
@@ -204,12 +248,17 @@ fn check_hosts(hosts: Option<&Node>, play: &Node) -> Result<()> {
 fn gather(entries: &mut Entries, context: &Arc<Context>) -> Arc<Task> {
     let settings = ["gather_subset", "gather_timeout", "fact_path"].into_iter();
     let args = settings.filter_map(|name| Some((Key::from(name), entries.take_value(name)?))).collect();
+    Task::implicit("Gathering Facts", "gather_facts", args, preamble(context), entries.origin)
+}
+
+/// For the tasks that a play begins with by itself.
+fn preamble(context: &Arc<Context>) -> Arc<Context> {
     let mut own = context.child();
     own.keywords.push((Keyword::RunOnce, false.into()));
     if context.values(Keyword::Tags).next().is_none() {
         own.keywords.push((Keyword::Tags, "always".into()));
     }
-    Task::implicit("Gathering Facts", "gather_facts", args, Arc::new(own), entries.origin)
+    Arc::new(own)
 }
 
 fn prompt(node: &Node) -> Result<Prompt> {

@@ -72,7 +72,7 @@ impl Use {
 }
 
 impl Loader {
-    pub(super) fn find_role(&self, name: &str, place: &Place) -> Result<Location> {
+    fn find_role(&self, name: &str, place: &Place) -> Result<Location> {
         let short = place.collections.iter().map(|collection| (&**collection, name));
         for (collection, role) in collections::split(name).into_iter().chain(short) {
             let dir = self
@@ -102,6 +102,16 @@ impl Loader {
                     .suggest(name, near.iter().map(String::as_str)))
             }
         }
+    }
+
+    /// The role's folder, if it has every file that `request` asks for.
+    pub(super) fn locate_role(&self, request: &RoleRequest, place: &Place) -> Result<PathBuf> {
+        let path = self.find_role(&request.name, place)?.path;
+        self.role_file(&path, "tasks", request.tasks_from.as_deref())?;
+        self.role_file(&path, "handlers", request.handlers_from.as_deref())?;
+        self.role_vars(&path, "vars", request.vars_from.as_deref())?;
+        self.role_vars(&path, "defaults", request.defaults_from.as_deref())?;
+        Ok(path)
     }
 
     /// `main`, if the role has one, or the file that was asked for.

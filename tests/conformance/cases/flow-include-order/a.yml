@@ -1,0 +1,1 @@
+- shell: echo "a {{ name }} $APPLIED" >> out/{{ inventory_hostname }}

@@ -1,0 +1,1 @@
+- raw: printf '%s\n' b:{{ (name) | to_json | quote }} >> out/{{ inventory_hostname }}

@@ -1,0 +1,3 @@
+one: a
+nested: {a: 1}
+lazy: "{{ later }}"

@@ -1,0 +1,1 @@
+templated: two

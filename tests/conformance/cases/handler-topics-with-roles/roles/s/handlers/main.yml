@@ -1,0 +1,2 @@
+- raw: echo from s >> out/h1
+  listen: topic

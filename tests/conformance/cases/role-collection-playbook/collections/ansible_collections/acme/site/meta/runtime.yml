@@ -1,0 +1,3 @@
+plugin_routing:
+  modules:
+    old_name: {redirect: ansible.builtin.ping}

@@ -1,0 +1,1 @@
+- raw: printf '%s\n' main:{{ ([setting, ansible_parent_role_names | default(none)]) | to_json | quote }} >> out/{{ inventory_hostname }}

@@ -1,0 +1,4 @@
+argument_specs:
+  Deploy:
+    options:
+      port: {type: int, required: true}

@@ -1,0 +1,1 @@
+box: {a: group, deep: {a: 1}}

@@ -1,0 +1,1 @@
+box: {d: default, a: default}
