@@ -113,9 +113,10 @@ impl Run {
         } else {
             1
         });
+        let is_cleared = !matches!(&options.mode, Mode::Preview(it) if it.commands == crate::Commands::None);
         let mut run = Self {
             project: project.clone(),
-            pool: pool.clone(),
+            pool: if is_cleared { pool.clone() } else { pool.uncleared() },
             world: World::new(project, &options, &tags, is_rehearsal),
             supervisor,
             tags,

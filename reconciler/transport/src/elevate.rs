@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use crate::process::Process;
-use crate::{Become, Error};
+use crate::{Become, Clearance, Error};
 
 /// Printed once the new user's shell runs. `ANNOUNCE` spells it differently, because an error
 /// message may quote the command.
@@ -39,6 +39,29 @@ impl Method {
             Self::Sudo => output.ends_with(SUDO_PROMPT.as_bytes()),
             Self::Su => [":", ": ", "：", "： "].iter().any(|end| output.ends_with(end.as_bytes())),
         }
+    }
+}
+
+/// Without clearance, the executable and flags have to be such as can name no other program.
+pub(crate) fn check(user: Option<&Become>, clearance: Clearance) -> Result<(), Error> {
+    const PROGRAMS: [&str; 3] = ["sudo", "su", "-"];
+    const FLAGS: [&str; 6] =
+        ["--login", "--set-home", "--stdin", "--non-interactive", "/bin/sh", "/bin/bash"];
+    let Some(user) = user.filter(|_| clearance == Clearance::Withheld) else { return Ok(()) };
+    let is_program = |word: &str| {
+        PROGRAMS.contains(&word.strip_prefix("/usr/bin/").or(word.strip_prefix("/bin/")).unwrap_or(word))
+    };
+    let is_flag = |word: &str| {
+        FLAGS.contains(&word)
+            || word.strip_prefix('-').is_some_and(|it| it.chars().all(|c| "EHPSiklmns".contains(c)))
+    };
+    let all = |text: &Option<String>, is_safe: &dyn Fn(&str) -> bool| {
+        text.iter().flat_map(|it| it.split(' ')).filter(|it| !it.is_empty()).all(is_safe)
+    };
+    match (all(&user.exe, &is_program), all(&user.flags, &is_flag)) {
+        (true, true) => Ok(()),
+        (false, _) => Err(Error::Failed(Clearance::refusal("this become_exe"))),
+        (_, false) => Err(Error::Failed(Clearance::refusal("these become_flags"))),
     }
 }
 

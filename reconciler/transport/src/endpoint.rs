@@ -50,6 +50,19 @@ pub struct Become {
     pub flags: Option<String>,
 }
 
+/// Whether the repository that an [`SshTarget`] or [`Become`] comes from may have its programs run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clearance {
+    Given,
+    Withheld,
+}
+
+impl Clearance {
+    pub fn refusal(what: impl fmt::Display) -> String {
+        format!("{what} would run a program from a revision that is not cleared to apply")
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Password(pub String);
 

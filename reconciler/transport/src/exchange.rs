@@ -343,3 +343,30 @@ fn count_values(json: &[u8]) -> usize {
     }
     count
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_stream_in_any_pieces_reads_as_it_does_whole() {
+        let mut sound = Vec::new();
+        for (kind, payload) in
+            [(Kind::Ready, ""), (Kind::Reply, "{}"), (Kind::Data, "some content"), (Kind::End, "")]
+        {
+            frame::write(&mut sound, kind, payload.as_bytes()).unwrap();
+        }
+        for (damaged, size) in
+            crate::fuzz::variants(str::from_utf8(&sound).unwrap(), 1000).zip((1..9).cycle())
+        {
+            let mut rest = damaged.as_bytes();
+            let whole: Vec<_> = std::iter::from_fn(|| frame::read(&mut rest).ok()).collect();
+            let (mut received, mut pieced) = (Vec::new(), Vec::new());
+            for piece in damaged.as_bytes().chunks(size) {
+                received.extend(piece);
+                pieced.extend(std::iter::from_fn(|| take_frame(&mut received).ok()?));
+            }
+            assert_eq!(pieced, whole);
+        }
+    }
+}

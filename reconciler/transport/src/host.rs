@@ -16,7 +16,7 @@ use crate::lock::RunLock;
 use crate::machine::Machine;
 use crate::one_at_a_time::OneAtATime;
 use crate::watcher::Watch;
-use crate::{Become, Error, Job, start};
+use crate::{Become, Clearance, Error, Job, start};
 
 /// How long a call waits for a busy agent before it gets one of its own.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -74,11 +74,12 @@ impl Host {
     pub async fn run(
         &self,
         become_as: Option<&Become>,
+        clearance: Clearance,
         jobs: &[Job],
         lock: Option<&RunLock>,
         watch: Option<&Watch>,
     ) -> Result<Result<Vec<Reply>, Rival>, Error> {
-        let mut lease = self.lease(become_as).await?;
+        let mut lease = self.lease(become_as, clearance).await?;
         let limit = time_limit(jobs);
         let stuck = |_| Error::Failed(format!("the task is stuck on the host: no result in {limit:?}"));
         let exchange = lease.agent.run(jobs, lock.map(RunLock::tenure), watch);
@@ -87,13 +88,13 @@ impl Host {
         Ok(outcome)
     }
 
-    pub async fn lease(&self, become_as: Option<&Become>) -> Result<Lease<'_>, Error> {
+    pub async fn lease(&self, become_as: Option<&Become>, clearance: Clearance) -> Result<Lease<'_>, Error> {
         let become_as = self.machine.needed(become_as);
         let slot = self.slot().await;
         let crew = self.crews.lock().entry(become_as.cloned()).or_default().clone();
         let lease = |agent| Lease { agent, crew: crew.clone(), _busy: crew.busy.clone(), _slot: slot };
         // Boxed, so that the futures of the many calls that find an agent stay small.
-        let start = || Box::pin(start::agent(&self.machine, become_as));
+        let start = || Box::pin(start::agent(&self.machine, become_as, clearance));
 
         let turn = crew.first_start.turn().await?;
         if let Some(agent) = crew.take_idle().await {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::host::Host;
 use crate::machine::{Machine, Shared};
-use crate::{Endpoint, PoolOptions};
+use crate::{Clearance, Endpoint, PoolOptions};
 
 /// Connections kept for one inventory name. Plays may log in as different users, and each revision
 /// that keeps a key or known_hosts file in the repository names it by a new path.
@@ -25,18 +25,18 @@ impl Hosts {
         Self { shared: Arc::new(Shared::new(options)), by_name: Mutex::default() }
     }
 
-    pub async fn get(&self, at: &Endpoint) -> Arc<Host> {
+    pub async fn get(&self, at: &Endpoint, clearance: Clearance) -> Arc<Host> {
         let known = self.by_name.lock().get_mut(&at.name).and_then(|hosts| pick(hosts, at));
         match known {
             Some(host) => host,
-            None => Box::pin(self.add(at)).await,
+            None => Box::pin(self.add(at, clearance)).await,
         }
     }
 
-    async fn add(&self, at: &Endpoint) -> Arc<Host> {
+    async fn add(&self, at: &Endpoint, clearance: Clearance) -> Arc<Host> {
         let others = self.by_name.lock().get(&at.name).cloned().unwrap_or_default();
         for host in others {
-            if host.machine.move_to(&at.route).await {
+            if host.machine.move_to(&at.route, clearance).await {
                 return host;
             }
         }

@@ -28,6 +28,7 @@ mod start;
 mod watcher;
 
 pub use agents::{AgentBinary, Agents};
+use endpoint::Clearance;
 pub use endpoint::{Become, Content, Endpoint, Error, Job, Password, Route, SshTarget};
 pub use known_hosts::{HostKeyPolicy, NewHosts};
 pub use lock::{Held, LockOptions};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::local::{self, MemoryFile};
 use crate::process::{Process, Terminal};
 use crate::ssh::{Dialer, Remote};
-use crate::{Agents, Become, Error, PoolOptions, Route};
+use crate::{Agents, Become, Clearance, Error, PoolOptions, Route};
 
 /// The least time that a login shell and `sudo` get to say something. Both may wait on a directory
 /// service, which a connection timeout is not meant to cover.
@@ -57,9 +57,9 @@ impl Machine {
     }
 
     /// Takes `route` for its own, if that is the same way to the host described from another folder.
-    pub async fn move_to(&self, route: &Route) -> bool {
+    pub async fn move_to(&self, route: &Route, clearance: Clearance) -> bool {
         let (Some(remote), Route::Ssh(target)) = (&self.remote, route) else { return false };
-        remote.move_to(&self.shared.dialer, target).await
+        remote.move_to(&self.shared.dialer, target, clearance).await
     }
 
     pub fn is_local(&self) -> bool {
@@ -83,11 +83,14 @@ impl Machine {
     pub async fn spawn(
         &self,
         line: &str,
+        clearance: Clearance,
         terminal: Terminal,
         work_dir: Option<&Path>,
     ) -> Result<Process, Error> {
         match &self.remote {
-            Some(remote) => remote.spawn(&self.shared.dialer, line, terminal, self.start_timeout()).await,
+            Some(remote) => {
+                remote.spawn(&self.shared.dialer, line, clearance, terminal, self.start_timeout()).await
+            }
             None => local::shell(line, work_dir)
                 .map_err(|error| Error::Failed(format!("can't start /bin/sh: {error}"))),
         }

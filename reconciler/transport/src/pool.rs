@@ -10,7 +10,9 @@ use crate::host::Host;
 use crate::hosts::Hosts;
 use crate::lock::RunLock;
 use crate::watcher::Watch;
-use crate::{Agents, Become, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Watcher, raw};
+use crate::{
+    Agents, Become, Clearance, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Watcher, raw,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PoolOptions {
@@ -26,6 +28,7 @@ pub struct PoolOptions {
 /// Dropping a future stops the work that it started, and leaves the pool usable.
 pub struct Pool {
     hosts: Arc<Hosts>,
+    clearance: Clearance,
     lock: Option<Arc<RunLock>>,
     /// By host.
     watches: Arc<HashMap<String, Watch>>,
@@ -33,7 +36,14 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(options: PoolOptions) -> Arc<Self> {
-        Arc::new(Self { hosts: Arc::new(Hosts::new(options)), lock: None, watches: Arc::default() })
+        let hosts = Arc::new(Hosts::new(options));
+        Arc::new(Self { hosts, clearance: Clearance::Given, lock: None, watches: Arc::default() })
+    }
+
+    /// A view of the same connections, for a revision that is not cleared to apply. It uses those that
+    /// are open, but starts no program that the revision names in its SSH options or for `become`.
+    pub fn uncleared(&self) -> Arc<Self> {
+        Arc::new(Self { clearance: Clearance::Withheld, ..self.view() })
     }
 
     /// A view of the same connections, for one real run. A host is locked by its first call in apply
@@ -57,7 +67,8 @@ impl Pool {
     }
 
     fn view(&self) -> Self {
-        Self { hosts: self.hosts.clone(), lock: self.lock.clone(), watches: self.watches.clone() }
+        let Self { hosts, clearance, lock, watches } = self;
+        Self { hosts: hosts.clone(), clearance: *clearance, lock: lock.clone(), watches: watches.clone() }
     }
 
     /// Runs every job, in order, even after one fails. There is one reply for each.
@@ -67,7 +78,7 @@ impl Pool {
         become_as: Option<&Become>,
         jobs: Vec<Job>,
     ) -> Result<Vec<Reply>, Error> {
-        let host = self.hosts.get(at).await;
+        let host = self.hosts.get(at, self.clearance).await;
         let applies = jobs.iter().any(|job| job.call.mode == Mode::Apply);
         let needs_lock = applies && (become_as.is_some() || !host.machine.is_local());
         let lock = self.lock.as_deref().filter(|_| needs_lock);
@@ -76,11 +87,11 @@ impl Pool {
             host.retire_other_users(become_as).await;
         }
         let mut replies = loop {
-            match host.run(become_as, &jobs, lock, watch).await? {
+            match host.run(become_as, self.clearance, &jobs, lock, watch).await? {
                 Ok(replies) => break replies,
                 Err(rival) => {
                     if let Some(lock) = lock {
-                        Box::pin(wait(&host, at, become_as, lock, rival)).await?;
+                        Box::pin(self.wait(&host, at, become_as, lock, rival)).await?;
                     }
                 }
             }
@@ -99,8 +110,8 @@ impl Pool {
         remote: &str,
         local: &mut tokio::fs::File,
     ) -> Result<(), Error> {
-        let host = self.hosts.get(at).await;
-        let mut lease = host.lease(become_as).await?;
+        let host = self.hosts.get(at, self.clearance).await;
+        let mut lease = host.lease(become_as, self.clearance).await?;
         lease.agent.download(remote, local).await?;
         lease.give_back();
         Ok(())
@@ -113,10 +124,10 @@ impl Pool {
         become_as: Option<&Become>,
         command: RawCommand,
     ) -> Result<RawOutput, Error> {
-        let host = self.hosts.get(at).await;
+        let host = self.hosts.get(at, self.clearance).await;
         host.retire_other_users(become_as).await;
         let _slot = host.slot().await;
-        raw::run(&host.machine, host.machine.needed(become_as), &command).await
+        raw::run(&host.machine, host.machine.needed(become_as), self.clearance, &command).await
     }
 
     /// The next call to this host logs in afresh. Calls in progress go on to their end.
@@ -128,22 +139,23 @@ impl Pool {
     pub async fn close(&self) {
         self.hosts.close_all().await;
     }
-}
 
-/// Returns once the host is ours.
-async fn wait(
-    host: &Host,
-    at: &Endpoint,
-    become_as: Option<&Become>,
-    lock: &RunLock,
-    mut rival: Rival,
-) -> Result<(), Error> {
-    let mut wait = lock.wait_for(&at.name);
-    loop {
-        wait.after(&rival).await?;
-        match host.run(become_as, &[], Some(lock), None).await? {
-            Ok(_) => return Ok(()),
-            Err(next) => rival = next,
+    /// Returns once the host is ours.
+    async fn wait(
+        &self,
+        host: &Host,
+        at: &Endpoint,
+        become_as: Option<&Become>,
+        lock: &RunLock,
+        mut rival: Rival,
+    ) -> Result<(), Error> {
+        let mut wait = lock.wait_for(&at.name);
+        loop {
+            wait.after(&rival).await?;
+            match host.run(become_as, self.clearance, &[], Some(lock), None).await? {
+                Ok(_) => return Ok(()),
+                Err(next) => rival = next,
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use moorline_protocol::frame::MAX_MESSAGE;
 use crate::elevate::{self, quote};
 use crate::machine::Machine;
 use crate::process::Terminal;
-use crate::{Become, Error};
+use crate::{Become, Clearance, Error};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RawCommand {
@@ -29,17 +29,20 @@ pub struct RawOutput {
 pub(crate) async fn run(
     machine: &Machine,
     user: Option<&Become>,
+    clearance: Clearance,
     command: &RawCommand,
 ) -> Result<RawOutput, Error> {
     if command.line.contains('\0') {
         return Err(Error::Failed("the command has a NUL character in it".to_owned()));
     }
+    elevate::check(user, clearance)?;
     let line = match (user, command.executable.as_deref()) {
         (None, None) => command.line.clone(),
         (None, Some(shell)) => format!("{shell} -c {}", quote(&command.line)),
         (Some(_), shell) => elevate::command_line(user, shell.unwrap_or("/bin/sh"), "", &command.line)?,
     };
-    let mut process = Box::pin(machine.spawn(&line, Terminal::Ordinary, command.work_dir.as_deref())).await?;
+    let mut process =
+        Box::pin(machine.spawn(&line, clearance, Terminal::Ordinary, command.work_dir.as_deref())).await?;
     if user.is_some() {
         elevate::wait_for_shell(&mut process, user, machine.start_timeout()).await?;
     }

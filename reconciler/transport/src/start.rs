@@ -6,21 +6,26 @@ use crate::elevate::{self, MAX_NOISE, take_line};
 use crate::exchange::Agent;
 use crate::machine::Machine;
 use crate::process::{Process, Terminal};
-use crate::{Agents, Become, Error};
+use crate::{Agents, Become, Clearance, Error};
 
 const SCRIPT: &str = include_str!("start.sh");
 const MARKER: &[u8] = b"moorline-start: ";
 /// The script asks for the agent at most once for each folder that it tries.
 const MAX_UPLOADS: usize = 5;
 
-pub(crate) async fn agent(machine: &Machine, user: Option<&Become>) -> Result<Agent, Error> {
+pub(crate) async fn agent(
+    machine: &Machine,
+    user: Option<&Become>,
+    clearance: Clearance,
+) -> Result<Agent, Error> {
+    elevate::check(user, clearance)?;
     let from_memory = user.is_none().then(|| machine.spawn_agent_from_memory()).flatten();
     let process = match from_memory {
         Some(process) => process,
         None => {
-            let mut process = match shell(machine, user, Terminal::None).await {
+            let mut process = match shell(machine, user, clearance, Terminal::None).await {
                 Err(Error::Failed(reason)) if wants_terminal(&reason) && !machine.is_local() => {
-                    shell(machine, user, Terminal::Transparent).await?
+                    shell(machine, user, clearance, Terminal::Transparent).await?
                 }
                 outcome => outcome?,
             };
@@ -41,13 +46,18 @@ fn wants_terminal(complaint: &str) -> bool {
 
 /// A shell that runs as `user` and has been given the script. That goes by standard input, where
 /// no login shell or `sudo -i` can reinterpret it.
-async fn shell(machine: &Machine, user: Option<&Become>, terminal: Terminal) -> Result<Process, Error> {
+async fn shell(
+    machine: &Machine,
+    user: Option<&Become>,
+    clearance: Clearance,
+    terminal: Terminal,
+) -> Result<Process, Error> {
     let line = match terminal {
         Terminal::None => elevate::command_line(user, "/bin/sh", "", "exec /bin/sh")?,
         // A terminal merges the two outputs, and `sudo` may have put a second one in between.
         _ => elevate::command_line(user, "/bin/sh", "stty raw -echo -iexten; ", "exec /bin/sh 2>/dev/null")?,
     };
-    let mut process = machine.spawn(&line, terminal, None).await?;
+    let mut process = machine.spawn(&line, clearance, terminal, None).await?;
     // A failed write shows as the end of the process, which the next wait explains.
     let saves_a_round_trip = terminal == Terminal::None && elevate::never_prompts(user);
     if saves_a_round_trip {

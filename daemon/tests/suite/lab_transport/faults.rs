@@ -114,6 +114,30 @@ fn the_agent_killed_or_sshd_restarted_during_a_task() {
 }
 
 #[test]
+fn an_agent_that_hangs_is_given_up() {
+    let rig = Rig::up(1);
+    rig.assert_recovers();
+    rig.on_host("kill -STOP $(pgrep ^agent-)");
+    let mut ping = job("ping", json!({}));
+    ping.call.time_limit = Some(1);
+    assert_failed(rig.outcome(rig.begin(ping)), "the task is stuck on the host: no result in 31s");
+    rig.assert_recovers();
+}
+
+#[test]
+fn a_source_that_changes_while_it_is_sent_leaves_the_old_file() {
+    let rig = Rig::up(1);
+    rig.on_host("echo old >/srv/file");
+    for size in [10, 1 << 20] {
+        let mut copy = copy_job("/srv/file", &vec![1; size]);
+        copy.contents.values_mut().for_each(|content| *content = Content::Bytes(vec![2; size].into()));
+        let reply = rig.outcome(rig.begin(copy)).unwrap();
+        assert_contains(reply.fields["msg"].as_str().unwrap(), "changed on the controller");
+        assert_eq!(rig.on_host("cat /srv/file"), "old");
+    }
+}
+
+#[test]
 fn a_server_that_accepts_and_never_answers() {
     let rig = Rig::up(1);
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();

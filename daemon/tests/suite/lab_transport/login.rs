@@ -99,6 +99,8 @@ fn passwords() {
 #[test]
 fn a_configuration_file_describes_the_host() {
     let rig = Rig::up(1);
+    // This sends the agent, which would take long with that cipher unoptimised.
+    rig.log_in(&rig.target("")).unwrap();
     rig.sshd(2200, "-o Ciphers=aes128-ctr -o KexAlgorithms=ecdh-sha2-nistp256 -o AcceptEnv=STAGE");
     let config = format!("Include {}\nHost *\n  User nobody\n", rig.lab.path("conf.d/*").display());
     write(rig.lab.path("config"), config);

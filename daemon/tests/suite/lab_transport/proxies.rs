@@ -78,6 +78,43 @@ fn a_proxy_command_carries_the_connection() {
 }
 
 #[test]
+fn an_uncleared_revision_starts_no_program_of_its_own() {
+    let rig = Rig::up(2);
+    let uncleared = rig.pool.uncleared();
+    let look = |target: &SshTarget, user| rig.runtime.block_on(shell(&uncleared, target, user, "id -un"));
+    let fleet = rig.lab.path("").display().to_string();
+    let ssh = format!(
+        "ssh -F none -i {fleet}/key -o UserKnownHostsFile={fleet}/known_hosts -W %h:%p deploy@{ADDRESS}"
+    );
+    let in_checkout = |name: &str, command: &str| {
+        std::fs::create_dir_all(rig.lab.path(name)).unwrap();
+        let args = format!("-o UserKnownHostsFile={fleet}/known_hosts -o ProxyCommand='{command}'");
+        let (key_file, base_dir) = (Some(rig.lab.path("key")), rig.lab.path(name));
+        SshTarget { key_file, base_dir, ..rig.behind(SECOND_ADDRESS, &args) }
+    };
+    look(&in_checkout("new", &ssh), None).unwrap();
+    let custom = format!("env {ssh}");
+    assert_unreachable(look(&in_checkout("new", &custom), None), "ProxyCommand would run a program from");
+    rig.shell(&in_checkout("approved", &custom), None, "true").unwrap();
+    look(&in_checkout("newer", &custom), None).unwrap();
+
+    let with = |exe: &str, flags: &str| Become {
+        exe: Some(exe.to_owned()),
+        flags: Some(flags.to_owned()),
+        ..root()
+    };
+    let users = [
+        with("/usr/bin/sudo", "-H -S -n"),
+        with("touch /tmp/ran; sudo", ""),
+        with("sudo", "touch /tmp/ran --"),
+    ];
+    assert_eq!(look(&rig.target(""), Some(&users[0])).unwrap(), "root");
+    assert_failed(look(&rig.target(""), Some(&users[1])), "become_exe would run");
+    assert_failed(look(&rig.target(""), Some(&users[2])), "become_flags would run");
+    rig.on_host("test ! -e /tmp/ran");
+}
+
+#[test]
 fn max_startups_only_delays_a_crowd_on_a_host_or_its_bastion() {
     let rig = Rig::up(2);
     rig.sshd(2200, "-o MaxStartups=2");

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::net::{TcpSocket, TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 
-use super::config::{Family, Server, Settings, Via};
+use super::config::{Family, ProxyLine, Server, Settings, Via};
 use super::connection::{Carrier, Connection, Refusal};
 use super::proxy_command::ProxyCommand;
 use super::wire::Stream;
@@ -80,7 +80,8 @@ impl Dialer {
                 let stream = timeout(settings.timeout, bastion.tunnel(server)).await.map_err(timed_out)?;
                 (Carrier::Bastion(bastion), stream.map_err(no_answer)?)
             }
-            Via::Command { line, work_dir } => {
+            Via::Command(ProxyLine { line, work_dir }) => {
+                let work_dir = work_dir.as_ref().map_err(|refusal| Refusal::Final(refusal.clone()))?;
                 let (command, stream) = ProxyCommand::start(line, work_dir).map_err(|error| {
                     Refusal::Final(format!("can't start the ProxyCommand for {server}: {error}"))
                 })?;
@@ -109,7 +110,7 @@ fn hops(settings: &Settings) -> Vec<Hop> {
     let server = settings.server.clone();
     match &settings.via {
         Via::Tcp { .. } => vec![(server, None)],
-        Via::Command { line, .. } => vec![(server, Some(line.clone()))],
+        Via::Command(command) => vec![(server, Some(command.line.clone()))],
         Via::Bastion(earlier) => [hops(earlier), vec![(server, None)]].concat(),
     }
 }

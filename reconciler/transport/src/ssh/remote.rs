@@ -13,7 +13,7 @@ use super::connection::describe;
 use super::{Connection, Dialer, config, session};
 use crate::one_at_a_time::OneAtATime;
 use crate::process::{Process, Terminal};
-use crate::{Error, SshTarget};
+use crate::{Clearance, Error, SshTarget};
 
 pub(crate) struct Remote {
     target: Mutex<Arc<SshTarget>>,
@@ -40,13 +40,14 @@ impl Remote {
     }
 
     /// Each revision has a checkout of its own, which is no reason to log in again.
-    pub async fn move_to(&self, dialer: &Dialer, target: &SshTarget) -> bool {
+    pub async fn move_to(&self, dialer: &Dialer, target: &SshTarget, clearance: Clearance) -> bool {
         let moved = Arc::new(SshTarget { base_dir: target.base_dir.clone(), ..(*self.target()).clone() });
         let Some(main) = self.connections.lock().main.clone().filter(|_| *moved == *target) else {
             return false;
         };
-        let is_same =
-            resolve(dialer, moved.clone()).await.is_ok_and(|(settings, _)| settings == main.settings);
+        let is_same = resolve(dialer, moved.clone(), clearance)
+            .await
+            .is_ok_and(|(settings, _)| settings == main.settings);
         if is_same {
             *self.target.lock() = moved;
         }
@@ -62,6 +63,7 @@ impl Remote {
         &self,
         dialer: &Dialer,
         line: &str,
+        clearance: Clearance,
         terminal: Terminal,
         patience: Duration,
     ) -> Result<Process, Error> {
@@ -78,7 +80,7 @@ impl Remote {
             }
             let turn = self.dialing.turn().await?;
             if self.untried(&tried).is_none() {
-                break turn.finish(self.connect(dialer, patience).await)?;
+                break turn.finish(self.connect(dialer, clearance, patience).await)?;
             }
         };
         Ok(session::start(connection, channel, line, terminal).await)
@@ -94,9 +96,10 @@ impl Remote {
     async fn connect(
         &self,
         dialer: &Dialer,
+        clearance: Clearance,
         patience: Duration,
     ) -> Result<(Arc<Connection>, Channel<Msg>), Error> {
-        let (settings, warnings) = resolve(dialer, self.target()).await?;
+        let (settings, warnings) = resolve(dialer, self.target(), clearance).await?;
         let connection = dialer
             .dial(&settings)
             .await
@@ -121,10 +124,15 @@ impl Remote {
     }
 }
 
-async fn resolve(dialer: &Dialer, target: Arc<SshTarget>) -> Result<(Settings, Vec<String>), Error> {
+async fn resolve(
+    dialer: &Dialer,
+    target: Arc<SshTarget>,
+    clearance: Clearance,
+) -> Result<(Settings, Vec<String>), Error> {
     let pinned_keys = dialer.pinned_keys.clone();
     let resolved =
-        tokio::task::spawn_blocking(move || config::resolve(&target, pinned_keys.as_deref())).await;
+        tokio::task::spawn_blocking(move || config::resolve(&target, pinned_keys.as_deref(), clearance))
+            .await;
     resolved.unwrap_or_else(|error| Err(error.to_string())).map_err(Error::Unreachable)
 }
 

@@ -9,7 +9,7 @@ use super::options::{Directive, Options, Origin};
 use super::tokens::Tokens;
 use crate::file_cache::FileCache;
 use crate::local::expand_home;
-use crate::{local, pattern};
+use crate::{Clearance, local, pattern};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 pub(super) const SYSTEM_FOLDER: &str = "/etc/ssh";
@@ -20,7 +20,8 @@ struct Reader<'a> {
     options: &'a mut Options,
     /// The name that the host was asked for by.
     alias: &'a str,
-    base_dir: &'a Path,
+    /// Where `Match exec` runs, if it may.
+    work_dir: Option<&'a Path>,
     wants_final_pass: bool,
     is_final_pass: bool,
 }
@@ -31,6 +32,7 @@ pub(super) fn read(
     alias: &str,
     file: Option<&str>,
     base_dir: &Path,
+    work_dir: Option<&Path>,
 ) -> Result<(), String> {
     let own_folder = expand_home("~/.ssh");
     let files = match file {
@@ -45,7 +47,7 @@ pub(super) fn read(
             (Path::new(SYSTEM_FOLDER).join("ssh_config"), SYSTEM_FOLDER.into()),
         ],
     };
-    let mut reader = Reader { options, alias, base_dir, wants_final_pass: false, is_final_pass: false };
+    let mut reader = Reader { options, alias, work_dir, wants_final_pass: false, is_final_pass: false };
     loop {
         files.iter().try_for_each(|(path, folder)| reader.read(path, folder, 0))?;
         if reader.is_final_pass || !reader.wants_final_pass {
@@ -117,7 +119,8 @@ impl Reader<'_> {
                 }
                 "exec" => {
                     let command = tokens.expand(&value()?)?;
-                    matched && self.succeeds(&command)?
+                    matched
+                        && succeeds(&command, self.work_dir.ok_or_else(|| Clearance::refusal(directive))?)?
                 }
                 _ => {
                     return Err(format!(
@@ -129,12 +132,12 @@ impl Reader<'_> {
         }
         Ok(matched)
     }
+}
 
-    fn succeeds(&self, command: &str) -> Result<bool, String> {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", command]).current_dir(self.base_dir).stdin(Stdio::null()).stdout(Stdio::null());
-        Ok(shell.status().map_err(|error| format!("can't run `Match exec`: {error}"))?.success())
-    }
+fn succeeds(command: &str, work_dir: &Path) -> Result<bool, String> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).current_dir(work_dir).stdin(Stdio::null()).stdout(Stdio::null());
+    Ok(shell.status().map_err(|error| format!("can't run `Match exec`: {error}"))?.success())
 }
 
 fn parse(text: &str, path: &Arc<Path>) -> Vec<Directive> {

@@ -15,10 +15,10 @@ mod tokens;
 
 use std::path::Path;
 
-use crate::SshTarget;
+use crate::{Clearance, SshTarget};
 use interpret::Interpreter;
 use options::{Directive, Options, Origin};
-pub(super) use settings::{AlgorithmLists, Credentials, Family, Method, Server, Settings, Via};
+pub(super) use settings::{AlgorithmLists, Credentials, Family, Method, ProxyLine, Server, Settings, Via};
 use tokens::Tokens;
 
 const MAX_BASTIONS: usize = 8;
@@ -28,6 +28,7 @@ struct Resolver<'a> {
     pinned_keys: Option<&'a Path>,
     config_file: Option<String>,
     base_dir: &'a Path,
+    clearance: Clearance,
     warnings: Vec<String>,
 }
 
@@ -35,6 +36,7 @@ struct Resolver<'a> {
 pub(super) fn resolve(
     target: &SshTarget,
     pinned_keys: Option<&Path>,
+    clearance: Clearance,
 ) -> Result<(Settings, Vec<String>), String> {
     let args = args::parse(&target.args)?;
     let (user, host) = split_user(&target.host);
@@ -50,8 +52,14 @@ pub(super) fn resolve(
     options.0.extend(given("ConnectTimeout", Some(target.timeout.as_secs().max(1))));
 
     let base_dir = if target.base_dir.as_os_str().is_empty() { Path::new(".") } else { &target.base_dir };
-    let mut resolver =
-        Resolver { target, pinned_keys, config_file: args.config_file, base_dir, warnings: Vec::new() };
+    let mut resolver = Resolver {
+        target,
+        pinned_keys,
+        config_file: args.config_file,
+        base_dir,
+        clearance,
+        warnings: Vec::new(),
+    };
     let mut settings = resolver.resolve(host, options, 0)?;
     settings.credentials.password = target.password.clone();
     settings.retries = settings.retries.saturating_add(target.retries);
@@ -62,7 +70,12 @@ pub(super) fn resolve(
 
 impl Resolver<'_> {
     fn resolve(&mut self, alias: &str, mut options: Options, depth: usize) -> Result<Settings, String> {
-        files::read(&mut options, alias, self.config_file.as_deref(), self.base_dir)?;
+        if depth > MAX_BASTIONS {
+            return Err(format!(
+                "the way leads through more than {MAX_BASTIONS} bastions; does `{alias}` jump to itself?"
+            ));
+        }
+        files::read(&mut options, alias, self.config_file.as_deref(), self.base_dir, self.work_dir(false))?;
         self.warnings.extend(support::review(&options)?);
         let tokens = Tokens::new(&options, alias)?;
         let interpreter = Interpreter { options: &options, tokens: &tokens, base_dir: self.base_dir };
@@ -71,21 +84,41 @@ impl Resolver<'_> {
             Some(proxy) if proxy.is("ProxyJump") => {
                 self.bastion(&tokens.expand(&proxy.word()?)?, depth + 1)?
             }
-            Some(proxy) => {
-                Via::Command { line: tokens.expand(&proxy.value)?, work_dir: self.base_dir.to_owned() }
-            }
+            Some(proxy) => self.command(proxy, &tokens, depth + 1)?,
             None => interpreter.tcp()?,
         };
         interpreter.settings(via, self.pinned_keys, self.target.timeout)
     }
 
+    /// Where a program that an option names may run. The controller's own files are always trusted.
+    fn work_dir(&self, is_argument: bool) -> Option<&Path> {
+        match self.clearance {
+            Clearance::Given => Some(self.base_dir),
+            Clearance::Withheld => (!is_argument && self.config_file.is_none()).then_some(Path::new("/")),
+        }
+    }
+
+    /// The usual `ssh -W %h:%p bastion` needs no program, so even an uncleared revision can use it.
+    fn command(&mut self, proxy: &Directive, tokens: &Tokens, depth: usize) -> Result<Via, String> {
+        let line = tokens.expand(&proxy.value)?;
+        if let Some(work_dir) = self.work_dir(matches!(proxy.origin, Origin::Arguments)) {
+            return Ok(Via::Command(ProxyLine { line, work_dir: Ok(work_dir.to_owned()) }));
+        }
+        let wanted = format!("{}:{}", tokens.host, tokens.port);
+        let ssh = line.strip_prefix("ssh ").and_then(|rest| args::parse_command(&[rest.to_owned()]).ok());
+        let forwards =
+            |ssh: &args::Args| ssh.forward.as_ref().is_some_and(|to| to.replace(['[', ']'], "") == wanted);
+        let Some(ssh) = ssh.filter(|ssh| forwards(ssh) && ssh.operands.len() == 1) else {
+            return Ok(Via::Command(ProxyLine { line, work_dir: Err(Clearance::refusal(proxy)) }));
+        };
+        let (user, host) = split_user(&ssh.operands[0]);
+        let options = Options(ssh.directives.into_iter().chain(given("User", user)).collect());
+        self.config_file = ssh.config_file;
+        Ok(Via::Bastion(Box::new(self.resolve(host, options, depth)?)))
+    }
+
     /// `hops` is a list of `[user@]host[:port]`. The last is the one next to the target.
     fn bastion(&mut self, hops: &str, depth: usize) -> Result<Via, String> {
-        if depth > MAX_BASTIONS {
-            return Err(format!(
-                "ProxyJump leads through more than {MAX_BASTIONS} hosts; does `{hops}` jump to itself?"
-            ));
-        }
         let (earlier, hop) =
             hops.rsplit_once(',').map_or((None, hops), |(earlier, hop)| (Some(earlier), hop));
         let (user, address) = split_user(hop.trim_start_matches("ssh://"));

@@ -40,7 +40,27 @@ impl fmt::Display for Server {
 pub(crate) enum Via {
     Tcp { family: Family, from: Option<IpAddr> },
     Bastion(Box<Settings>),
-    Command { line: String, work_dir: PathBuf },
+    Command(ProxyLine),
+}
+
+#[derive(Clone, Debug, Eq)]
+pub(crate) struct ProxyLine {
+    pub line: String,
+    /// Or why it may not be started.
+    pub work_dir: Result<PathBuf, String>,
+}
+
+impl PartialEq for ProxyLine {
+    /// The folder matters only to a line that names something in it.
+    fn eq(&self, other: &Self) -> bool {
+        let words = || {
+            self.line.split([' ', '=', '"', '\'']).filter(|word| !word.is_empty() && !word.starts_with('/'))
+        };
+        let mut folders = self.work_dir.iter().chain(&other.work_dir);
+        self.line == other.line
+            && (self.work_dir == other.work_dir
+                || !folders.any(|folder| words().any(|word| folder.join(word).exists())))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -58,7 +58,7 @@ fn hosts_resolve_as_in_openssh() {
         let theirs = Command::new("sh").args(["-c", &line]).current_dir(&folder).output().unwrap().stdout;
         let theirs = String::from_utf8(theirs).unwrap();
         let value = |name: &str| theirs.lines().find_map(|line| line.strip_prefix(name));
-        let (ours, _) = resolve(&target(host, args, &folder), None).unwrap();
+        let (ours, _) = resolve(&target(host, args, &folder), None, Clearance::Given).unwrap();
         let Server { host: name, port, user } = ours.server;
         assert_eq!(
             [Some(&*name), Some(&*port.to_string()), Some(&*user), Some(&*ours.known_as.0)],
@@ -75,7 +75,9 @@ fn hosts_resolve_as_in_openssh() {
 
 #[test]
 fn a_file_saved_on_windows_reads_the_same() {
-    let resolved = |config: &str| resolve(&target("web1", "", &folder_with(config)), None).unwrap().0.server;
+    let resolved = |config: &str| {
+        resolve(&target("web1", "", &folder_with(config)), None, Clearance::Given).unwrap().0.server
+    };
     assert_eq!(resolved(&format!("\u{feff}{}", CONFIG.trim().replace('\n', "\r\n"))), resolved(CONFIG));
 }
 
@@ -95,7 +97,7 @@ fn mistakes_are_named() {
     ];
     for (host, args, config, wanted) in cases {
         let folder = folder_with(config);
-        let error = resolve(&target(host, args, &folder), None).unwrap_err();
+        let error = resolve(&target(host, args, &folder), None, Clearance::Given).unwrap_err();
         assert!(error.replace(folder.path().to_str().unwrap(), "").contains(wanted), "{error}");
     }
 }
@@ -105,10 +107,35 @@ fn damaged_options_give_settings_or_one_line() {
     let args = "-i ~/%h.key -J a@[::1]:22,b -o 'SetEnv A=1' -o ServerAliveInterval=1m -o UserKnownHostsFile=${HOME}/k";
     for (config, args) in fuzz::variants(CONFIG, 500).zip(fuzz::variants(args, 500)) {
         for (config, args) in [(&*config, ""), ("", &*args)] {
-            match resolve(&target("web1", args, &folder_with(config)), None) {
+            match resolve(&target("web1", args, &folder_with(config)), None, Clearance::Given) {
                 Ok((settings, _)) => assert_ne!(settings.server.port, 0),
                 Err(error) => assert!(error.lines().count() == 1, "{error}"),
             }
         }
+    }
+}
+
+#[test]
+fn a_repository_without_clearance_can_name_no_program() {
+    let via = |args, config| {
+        let resolved = resolve(&target("web1", args, &folder_with(config)), None, Clearance::Withheld)?;
+        match resolved.0.via {
+            Via::Bastion(bastion) if matches!(bastion.via, Via::Tcp { .. }) => Ok(bastion.server.to_string()),
+            Via::Bastion(bastion) => Ok(format!("{:?}", bastion.via)),
+            via => Ok::<_, String>(format!("{via:?}")),
+        }
+    };
+    let cases = [
+        ("-o ProxyCommand='nc %h %p'", "", "not cleared"),
+        ("", "ProxyCommand ssh -W %h:%p gate; touch ran", "not cleared"),
+        ("", "ProxyCommand ssh -W other:22 gate", "not cleared"),
+        ("", "ProxyCommand ssh -W %h:%p -o ProxyCommand=reboot gate", "not cleared"),
+        ("-J gate", "Host gate\nProxyCommand nc %h %p", "not cleared"),
+        ("", "Match exec true", "not cleared"),
+        ("-o ProxyCommand='ssh -F none -W [%h]:%p -q me@gate -p 2200'", "", "gate port 2200"),
+    ];
+    for (args, config, wanted) in cases {
+        let (Ok(said) | Err(said)) = via(args, config);
+        assert!(said.contains(wanted), "{args}{config}: {said}");
     }
 }
