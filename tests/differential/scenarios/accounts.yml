@@ -19,6 +19,8 @@ steps:
   - {name: a missing group, user: {name: bob, groups: nope}, once: true}
   - {name: replace the groups, user: {name: ann, groups: "ops, adm"}}
   - {name: append a group by number, user: {name: ann, groups: [2000], append: true}}
+  - {name: append nothing, user: {name: ann, append: true}, once: true}
+  - {name: append an empty list, user: {name: ann, groups: "", append: true}, once: true}
   - {name: leave all groups, user: {name: ann, groups: []}}
   - {name: change several things, user: {name: ann, uid: 2001, group: team, shell: /bin/sh, comment: ""}}
   - {name: list the primary group too, user: {name: ann, group: team, groups: [team, ops]}}
@@ -36,6 +38,8 @@ steps:
   - name: make a key
     user: {name: ann, generate_ssh_key: true, ssh_key_type: ed25519, ssh_key_file: /home/key, ssh_key_comment: hers}
     ignore: [ssh_fingerprint, ssh_public_key]
+  - {name: a home that is there, setup: mkdir bob, user: {name: bob, home: /srv/t/bob/, password: "", expires: -1}, ignore: [stderr]}
+  - {name: a locked user without a password, user: {name: bob2, create_home: false, password_lock: true}}
   - {name: remove a user, user: {name: svc, state: absent}}
   - {name: remove a user and the home, user: {name: ann, state: absent, remove: true}, ignore: [stderr]}
   - {name: one entry, getent: {database: passwd, key: team}, once: true}

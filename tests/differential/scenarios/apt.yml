@@ -17,6 +17,14 @@ ignore: [stdout, stderr, cache_update_time]
 steps:
   - {name: refresh and install a version, apt: {name: demo-a=1, update_cache: true}, ignore: [cache_updated]}
   - {name: a fresh cache, apt: {update_cache: true, cache_valid_time: 3600}, once: true}
+  - name: a stale cache
+    setup: touch -d yesterday /var/lib/apt/lists
+    apt: {update_cache: true, cache_valid_time: 3600}
+  - {name: only refresh, setup: touch -d '1 minute ago' /var/lib/apt/lists, apt: {update_cache: true}, once: true}
+  - name: refresh for a package that is there
+    setup: touch -d yesterday /var/lib/apt/lists
+    apt: {name: cron, cache_valid_time: 3600}
+  - {name: no packages, apt: {name: []}, once: true}
   - {name: already there, package: {name: [demo-a, cron, "demo-a=1*"]}, once: true}
   - {name: a lowest version, apt: {name: "demo-a>=2"}}
   - {name: no downgrade, apt: {name: demo-a=1}, once: true, compare: []}

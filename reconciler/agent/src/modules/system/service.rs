@@ -67,7 +67,7 @@ pub fn plan(call: &Call, host: &Host) -> Result<Plan> {
     let mut given = call.args.clone();
     let with_systemd = match args::take_backend(&mut given).as_deref() {
         Some("systemd" | "systemd_service") => true,
-        // As in Ansible, a name that is no module's means the usual choice.
+        Some("sysvinit" | "openrc") => false,
         _ => software::runs_systemd(),
     };
     if !with_systemd {

@@ -320,7 +320,7 @@ impl User {
         plan.set("home", &*account.home);
         plan.set("shell", &*account.shell);
         let others = self.listed_in(host)?.into_iter().filter(|group| group.gid != account.gid);
-        plan.set("groups", commas(&others.map(|group| group.name).collect::<BTreeSet<_>>()));
+        plan.set("groups", commas(&others.map(|group| group.name).collect::<Vec<_>>()));
         Ok(())
     }
 }
