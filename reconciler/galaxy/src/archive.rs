@@ -47,14 +47,20 @@ pub fn unpack(archive: &Path, into: &Path) -> io::Result<()> {
                 tree::write_file(&path, mode, &mut entry)?;
             }
             EntryType::Link => fs::hard_link(twin.unwrap_or_default(), path)?,
-            EntryType::Symlink => links.push((target, path)),
+            EntryType::Symlink => links.push((target, path, name)),
             _ => {
-                return Err(io::Error::other(format!("{} is not a file, a folder or a link", name.display())));
+                return Err(io::Error::other(format!(
+                    "{} is not a file, a folder or a link",
+                    name.display()
+                )));
             }
         }
     }
     // Links come last, so that nothing is written through one.
-    links.into_iter().try_for_each(|(target, path)| symlink(target, path))
+    links.into_iter().try_for_each(|(target, path, name)| {
+        symlink(target, path)
+            .map_err(|error| io::Error::other(format!("the link {}: {error}", name.display())))
+    })
 }
 
 pub fn inside(root: &Path, name: &Path) -> io::Result<PathBuf> {

@@ -45,7 +45,8 @@ pub struct Folders {
 pub struct Fetcher<'a> {
     pub config: &'a Config,
     pub store: &'a Store,
-    pub servers: Vec<GalaxyServer>,
+    /// The name or URL of the one server to ask, where a requirement names none.
+    pub server: Option<String>,
     pub roles: Folders,
     pub collections: Folders,
     pub is_offline: bool,
@@ -82,9 +83,9 @@ impl Folders {
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(config: &'a Config, servers: Vec<GalaxyServer>, store: &'a Store, git: &'a dyn Git) -> Self {
+    pub fn new(config: &'a Config, store: &'a Store, git: &'a dyn Git) -> Self {
         let (roles, collections, warnings, pins) = Default::default();
-        Self { config, store, servers, roles, collections, is_offline: false, warnings, git, pins }
+        Self { config, store, server: None, roles, collections, is_offline: false, warnings, git, pins }
     }
 
     /// With `upgrade`, what met the requirements before does not count.
@@ -142,18 +143,13 @@ impl<'a> Fetcher<'a> {
     }
 
     /// The servers to ask for a requirement, in order.
-    pub fn servers_for(&self, chosen: Option<&str>) -> Vec<GalaxyServer> {
-        let Some(chosen) = chosen else { return self.servers.clone() };
-        let is_chosen = |server: &&GalaxyServer| {
+    pub fn servers_for(&self, chosen: Option<&str>) -> Result<Vec<GalaxyServer>> {
+        let servers = self.config.galaxy_servers()?;
+        let Some(chosen) = chosen.or(self.server.as_deref()) else { return Ok(servers) };
+        let is_chosen = |server: &GalaxyServer| {
             server.name == chosen || server.url.trim_end_matches('/') == chosen.trim_end_matches('/')
         };
-        vec![
-            self.servers
-                .iter()
-                .find(is_chosen)
-                .cloned()
-                .unwrap_or_else(|| self.config.galaxy_server_at(chosen)),
-        ]
+        Ok(vec![servers.into_iter().find(is_chosen).unwrap_or_else(|| self.config.galaxy_server_at(chosen))])
     }
 
     pub fn fetch(&self, source: &Source, reference: Option<&str>) -> Result<Fetched> {

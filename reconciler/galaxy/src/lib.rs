@@ -22,12 +22,16 @@ use std::{
 };
 
 use fetch::{Fetcher, Folders, Found};
-use moorline_project::{Config, Diagnostic, GalaxyServer, Result};
+use moorline_project::{Config, Diagnostic, Result};
 pub use place::Placed;
 use requirements::Requirements;
 pub use requirements::find as find_requirements;
 use serde::{Deserialize, Serialize};
 use store::Store;
+
+/// Where a checkout links to its requirements. So a role's files have the same relative names in every
+/// revision, and its tasks keep their identity.
+const LINKS: &str = ".moorline-requirements";
 
 /// The way to Git repositories, with the caller's credentials and host keys.
 pub trait Git {
@@ -91,11 +95,12 @@ pub fn provide(
         Folders { own, shared, managed: None }
     };
     let store = Store::open(cache, "")?;
-    let mut fetcher = Fetcher::new(config, config.galaxy_servers()?, &store, git);
+    let mut fetcher = Fetcher::new(config, &store, git);
     fetcher.roles = folders("roles", &config.roles_path);
     fetcher.collections = folders("collections", &config.collections_path);
     let found = fetcher.meet(&requirements, false)?;
-    let linked = store.link(&found)?;
+    let linked = config.base_dir.join(LINKS);
+    place::link(&found, &linked)?;
     let warnings = fetcher.warnings.take();
     config.warnings.extend(warnings);
     config.roles_path.insert(0, linked.join("roles"));
@@ -107,7 +112,8 @@ pub fn provide(
 #[derive(Debug)]
 pub struct Install {
     pub files: Vec<PathBuf>,
-    pub servers: Vec<GalaxyServer>,
+    /// The name or URL of the one server to ask.
+    pub server: Option<String>,
     pub cache: PathBuf,
     /// Whether to ask each source again, for the newest version that is allowed.
     pub upgrade: bool,
@@ -131,8 +137,8 @@ impl Install {
             managed: dirs.first().cloned(),
         };
         let store = Store::open(&self.cache, &config.base_dir.to_string_lossy())?;
-        let mut fetcher = Fetcher::new(config, self.servers.clone(), &store, git);
-        fetcher.is_offline = self.offline;
+        let mut fetcher = Fetcher::new(config, &store, git);
+        (fetcher.server, fetcher.is_offline) = (self.server.clone(), self.offline);
         if !self.upgrade && !self.force {
             (fetcher.roles, fetcher.collections) =
                 (folders(&config.roles_path), folders(&config.collections_path));

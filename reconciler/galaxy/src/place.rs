@@ -1,13 +1,15 @@
-//! Copying packages from the cache into a search path.
+//! Putting packages from the cache into a search path, as copies or as links.
 
 use std::{
     fs, io,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
 use moorline_project::{Diagnostic, Result};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use crate::{Doing, Kind, collection, fetch::Found, roles, tree};
+use crate::{Doing, Kind, Package, collection, fetch::Found, roles, tree};
 
 /// A file in each copy, that holds the package's digest.
 const MARKER: &str = ".moorline-digest";
@@ -43,23 +45,57 @@ pub fn decide(found: &Found, target: PathBuf, force: bool) -> Result<Placed> {
     .hint("move it away, or replace it with --force"))
 }
 
-/// The old folder goes only once the new one is complete.
-pub fn copy(found: &Found, target: &Path) -> Result<()> {
-    let replace = || -> io::Result<()> {
+pub fn copy(Found { package, dir, .. }: &Found, target: &Path) -> Result<()> {
+    replace(target, |new| {
+        tree::copy(dir, new)?;
+        if package.kind == Kind::Role {
+            fs::create_dir_all(new.join("meta"))?;
+            let version = serde_json::to_string(&package.version)?;
+            write_new(&new.join(roles::INSTALL_INFO), &format!("version: {version}\n"))?;
+        }
+        write_new(&new.join(MARKER), &package.digest)
+    })
+}
+
+/// Makes `dir` a folder with `roles` and `collections`, that links to the cached ones among `found`.
+pub fn link(found: &[Found], dir: &Path) -> Result<()> {
+    let name = |package: &Package| {
+        Path::new(if package.kind == Kind::Role { "roles" } else { "collections" })
+            .join(package.relative_path())
+    };
+    let links: Vec<_> = found
+        .iter()
+        .filter(|found| found.is_cached)
+        .map(|found| (name(&found.package), &found.dir))
+        .collect();
+    replace(dir, |new| {
+        fs::create_dir(new)?;
+        for (name, target) in &links {
+            // Written through the link of another, it would change a package.
+            if links.iter().any(|(other, _)| other != name && name.starts_with(other)) {
+                return Err(io::Error::other(format!("{} would be inside another role", name.display())));
+            }
+            let link = new.join(name);
+            fs::create_dir_all(link.parent().unwrap_or(&link))?;
+            symlink(target, link)?;
+        }
+        Ok(())
+    })
+}
+
+/// The old folder goes only once the new one is complete, and a run that is reading it never finds a gap.
+fn replace(target: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let replace = || {
         let parent = target.parent().unwrap_or(target);
         fs::create_dir_all(parent)?;
         let scratch = tempfile::tempdir_in(parent)?;
         let new = scratch.path().join("new");
-        tree::copy(&found.dir, &new)?;
-        write_new(&new.join(MARKER), &found.package.digest)?;
-        if found.package.kind == Kind::Role {
-            fs::create_dir_all(new.join("meta"))?;
-            write_new(
-                &new.join(roles::INSTALL_INFO),
-                &format!("version: {}\n", serde_json::to_string(&found.package.version)?),
-            )?;
-        }
+        make(&new)?;
+        // Not every file system can swap two names.
         if target.symlink_metadata().is_ok() {
+            if renameat_with(CWD, &new, CWD, target, RenameFlags::EXCHANGE).is_ok() {
+                return Ok(());
+            }
             fs::rename(target, scratch.path().join("old"))?;
         }
         fs::rename(new, target)

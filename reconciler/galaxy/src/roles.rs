@@ -93,7 +93,7 @@ fn from_server(fetcher: &Fetcher, listed: &str, wanted: Option<&str>) -> Result<
             .hint("write it as `owner.role`, or give a `src`")
     })?;
     fetcher.check_online(listed)?;
-    for settings in fetcher.servers_for(None) {
+    for settings in fetcher.servers_for(None)? {
         let server = Server::new(settings)?;
         let Some((role, versions)) = server.role(owner, name)? else { continue };
         let branch = role.github_branch.as_deref().unwrap_or("master");

@@ -1,12 +1,12 @@
 //! The cache: packages by digest, and which of them met which requirements.
 //!
 //! `packages/DIGEST` is an unpacked package. `pins/KEY.json` lists the packages that met one set of
-//! requirements. `sets/KEY` holds links to packages, laid out as search paths need them.
+//! requirements.
 
 use std::{
     fs::{self, DirBuilder, File},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, symlink},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
@@ -14,7 +14,7 @@ use moorline_project::Result;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Doing, Kind, Package, fetch::Found, tree::sha256};
+use crate::{Doing, Package, tree::sha256};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
@@ -35,7 +35,7 @@ pub struct Store {
 impl Store {
     pub fn open(dir: &Path, scope: &str) -> Result<Self> {
         let open = || -> io::Result<Self> {
-            for name in ["packages", "pins", "sets", "scratch"] {
+            for name in ["packages", "pins", "scratch"] {
                 DirBuilder::new().recursive(true).mode(0o700).create(dir.join(name))?;
             }
             let lock = File::open(dir)?;
@@ -55,23 +55,18 @@ impl Store {
         self.dir.join("packages").join(digest)
     }
 
-    /// Takes a folder from `scratch`.
+    /// Takes a folder from `scratch`. Its content reaches the disk before its name does, so a power cut
+    /// leaves no half package.
     pub fn add(&self, dir: &Path, digest: &str) -> Result<PathBuf> {
         let path = self.package(digest);
-        self.publish(dir, &path).doing(format!("write {}", path.display()))?;
+        if !path.exists() {
+            let synced = rustix::fs::syncfs(&self.lock).map_err(io::Error::from);
+            synced.and_then(|()| fs::rename(dir, &path)).doing(format!("write {}", path.display()))?;
+        }
         Ok(path)
     }
 
-    /// The content reaches the disk before its name does, so a power cut leaves no half package.
-    fn publish(&self, dir: &Path, path: &Path) -> io::Result<()> {
-        if !path.exists() {
-            rustix::fs::syncfs(&self.lock)?;
-            fs::rename(dir, path)?;
-        }
-        Ok(())
-    }
-
-    pub fn pins_file(&self, key: &str) -> PathBuf {
+    fn pins_file(&self, key: &str) -> PathBuf {
         self.dir.join("pins").join(sha256(format!("{}\0{key}", self.scope)) + ".json")
     }
 
@@ -94,31 +89,5 @@ impl Store {
             File::open(self.dir.join("pins"))?.sync_all()
         };
         write().doing(format!("write {}", path.display()))
-    }
-
-    /// A folder with `roles` and `collections`, in which the cached ones among `found` are.
-    pub fn link(&self, found: &[Found]) -> Result<PathBuf> {
-        let link = |Found { package, .. }: &Found| {
-            let top = if package.kind == Kind::Role { "roles" } else { "collections" };
-            (Path::new(top).join(package.relative_path()), self.package(&package.digest))
-        };
-        let links: Vec<_> = found.iter().filter(|found| found.is_cached).map(link).collect();
-        let listing: String =
-            links.iter().map(|(name, to)| format!("{} {}\n", name.display(), to.display())).collect();
-        let (path, scratch) = (self.dir.join("sets").join(sha256(listing)), self.scratch()?);
-        let write = || -> io::Result<()> {
-            for (name, target) in &links {
-                // Written through the link of another, it would change a package.
-                if links.iter().any(|(other, _)| other != name && name.starts_with(other)) {
-                    return Err(io::Error::other(format!("{} would be inside another role", name.display())));
-                }
-                let link = scratch.path().join(name);
-                fs::create_dir_all(link.parent().unwrap_or(&link))?;
-                symlink(target, link)?;
-            }
-            self.publish(scratch.path(), &path)
-        };
-        write().doing(format!("write {}", path.display()))?;
-        Ok(path)
     }
 }

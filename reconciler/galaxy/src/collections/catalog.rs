@@ -75,7 +75,7 @@ impl<'a> Sources<'a> {
     fn list(&mut self, name: &str) -> Result<Vec<Offer<Place>>> {
         self.fetcher.check_online(&format!("a version of {name} that fits"))?;
         let mut offers = BTreeMap::new();
-        for settings in self.fetcher.servers_for(self.lines(name).find_map(|line| line.server.as_deref())) {
+        for settings in self.fetcher.servers_for(self.lines(name).find_map(|line| line.server.as_deref()))? {
             let server = Rc::new(Server::new(settings.clone())?);
             let server = self.servers.entry(settings.name).or_insert(server);
             for listed in server.versions(name)? {
