@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     fs,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -121,7 +122,16 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path) -> Result<FileContent> {
-        let bytes = fs::read(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
+        self.decrypted(fs::read(path), path)
+    }
+
+    /// Reads a file that is to be parsed, unless it is too large for that.
+    pub(crate) fn read_limited(&self, path: &Path) -> Result<FileContent> {
+        self.decrypted(fs::File::open(path).and_then(read_limited), path)
+    }
+
+    fn decrypted(&self, bytes: io::Result<Vec<u8>>, path: &Path) -> Result<FileContent> {
+        let bytes = bytes.map_err(|error| Diagnostic::unreadable(path, &error))?;
         if !is_encrypted(&bytes) {
             return Ok(FileContent { bytes, was_encrypted: false });
         }
@@ -134,14 +144,6 @@ impl Files {
         })?;
         self.decrypted.lock().insert(bytes, plain.clone());
         Ok(FileContent { bytes: plain, was_encrypted: true })
-    }
-
-    /// Reads a file that is to be parsed, unless it is too large for that.
-    pub(crate) fn read_limited(&self, path: &Path) -> Result<FileContent> {
-        if fs::metadata(path).is_ok_and(|metadata| metadata.len() > yaml::MAX_BYTES as u64) {
-            return Err(yaml::too_large(path));
-        }
-        self.read(path)
     }
 
     pub fn yaml(&self, path: &Path) -> Result<Arc<Node>> {
@@ -218,7 +220,22 @@ impl Files {
     }
 
     pub(crate) fn parse_text(&self, text: &str, path: &Path) -> Result<Node> {
-        let document = yaml::parse_document(text, path.into(), &self.vault)?;
+        let false_key = yaml::false_key(text, path);
+        let document =
+            yaml::parse_document(text, path.into(), &self.vault).map_err(|error| match &false_key {
+                // The parser notices on the same line or on the next.
+                Some(cause)
+                    if cause
+                        .origin
+                        .as_ref()
+                        .zip(error.origin.as_ref())
+                        .is_some_and(|(cause, seen)| seen.line.abs_diff(cause.line) <= 1) =>
+                {
+                    cause.clone()
+                }
+                _ => error,
+            })?;
+        false_key.into_iter().for_each(|warning| self.warn(warning));
         for duplicate in document.duplicates {
             match self.duplicate_keys {
                 Severity::Error => return Err(duplicate.hint("`duplicate_dict_key` is set to `error`")),
@@ -238,6 +255,15 @@ impl Files {
     }
 }
 
+/// All of a stream, which may be a pipe or a device that never ends.
+pub(crate) fn read_limited(stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if stream.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > yaml::MAX_BYTES {
+        return Err(io::Error::other(format!("it is past the limit of {} MiB", yaml::MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
 pub(crate) fn marked_value(node: &Node, is_secret: bool) -> Value {
     let marks = if is_secret { Marks::SECRET } else { Marks::empty() };
     node.to_value_with(&|scalar| scalar.clone().with_marks(marks))
@@ -248,7 +274,7 @@ pub(crate) fn names_in(dir: &Path) -> Result<Vec<String>> {
     let entries = fs::read_dir(dir).and_then(|entries| {
         entries
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-            .collect::<std::io::Result<Vec<_>>>()
+            .collect::<io::Result<Vec<_>>>()
     });
     let mut names = entries.map_err(|error| Diagnostic::unreadable(dir, &error))?;
     names.sort_unstable();

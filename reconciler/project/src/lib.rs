@@ -11,6 +11,7 @@ mod inventory;
 mod lookups;
 pub mod playbook;
 mod program;
+pub mod python;
 pub mod search;
 mod vars;
 pub mod vault;

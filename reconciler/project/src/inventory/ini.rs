@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use moorline_template::{Key, Map, Marks, Origin, Value};
 
 use super::{GroupId, Inventory, UNGROUPED, literal};
-use crate::{Diagnostic, Files, Result};
+use crate::{Diagnostic, Files, Result, yaml::NO_BREAK_SPACE};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
@@ -122,6 +122,19 @@ impl Reader<'_> {
         if pattern == "---" || (pattern.ends_with(':') && !super::address::is_address(pattern)) {
             return Err(Diagnostic::new("this looks like YAML, in a file that is read as INI")
                 .hint("the name of a YAML inventory ends in .yml"));
+        }
+        if pattern.contains(NO_BREAK_SPACE) {
+            return Err(
+                Diagnostic::new("this host's name has a no-break space").hint("type a plain space there")
+            );
+        } else if pattern.contains('=') {
+            let warning = Diagnostic::at(origin, "this host's name has a `=` in it");
+            self.files.warn(warning.hint("a variable goes after a host's name, or under [group:vars]"));
+        } else if assignments
+            .iter()
+            .any(|word| word.split_once(NO_BREAK_SPACE).is_some_and(|(_, rest)| rest.contains('=')))
+        {
+            self.files.warn(Diagnostic::at(origin, "a no-break space joins two of these variables into one"));
         }
         let variable = |word: &String| {
             let (name, value) = word.split_once('=').ok_or_else(|| {

@@ -5,6 +5,7 @@ mod constructed;
 mod ini;
 mod literal;
 mod pattern;
+mod plugin;
 mod script;
 mod source;
 mod toml;
@@ -108,7 +109,7 @@ impl Inventory {
         &self.sources
     }
 
-    /// Whether a script made part of it, so that it can change while the repository does not.
+    /// Whether a script or a plugin made part of it, so that it can change while the repository does not.
     pub fn is_dynamic(&self) -> bool {
         self.is_dynamic
     }

@@ -3,22 +3,45 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use indexmap::IndexSet;
+use moorline_template::Map;
 
 use super::{
     GroupId, HostId, Inventory,
     tree::{name_of, variables},
 };
-use crate::{Diagnostic, Files, Node, NodeKind, Result, program};
+use crate::{Config, Diagnostic, Files, Node, NodeKind, Result, program};
 
 pub fn read(inventory: &mut Inventory, script: &Path, files: &Files) -> Result<()> {
+    let what = format!("the inventory script {}", script.display());
+    permit(inventory, &what)?;
+    let ask = |config: &Config, arguments: &[&str]| {
+        parse(program::stdout(program::command(script, config).args(arguments), &what)?, &what, files)
+    };
+    let listing = ask(&inventory.config, &["--list"])?;
+    read_listing(inventory, &listing, |config, host| variables(&ask(config, &["--host", host])?, false))
+}
+
+/// Comes before a program is run.
+pub fn permit(inventory: &mut Inventory, what: &str) -> Result<()> {
     if !inventory.config.inventory_options.allow_scripts {
-        return Err(Diagnostic::new(format!(
-            "the inventory script {} may not run until this revision is cleared to apply",
-            script.display()
-        )));
+        return Err(Diagnostic::new(format!("{what} may not run until this revision is cleared to apply")));
     }
     inventory.is_dynamic = true;
-    let listing = ask(inventory, script, &["--list"], files)?;
+    Ok(())
+}
+
+pub fn parse(output: Vec<u8>, what: &str, files: &Files) -> Result<Node> {
+    let text =
+        String::from_utf8(output).map_err(|_| Diagnostic::new(format!("{what} did not print UTF-8")))?;
+    files.parse_text(&text, Path::new(&format!("the output of {what}")))
+}
+
+/// `ask` gives a host's variables, if the listing has no `_meta.hostvars`.
+pub fn read_listing(
+    inventory: &mut Inventory,
+    listing: &Node,
+    ask: impl Fn(&Config, &str) -> Result<Arc<Map>>,
+) -> Result<()> {
     let NodeKind::Map(groups) = &listing.kind else {
         return Err(Diagnostic::at(&listing.origin, "an inventory script must print a JSON object"));
     };
@@ -33,19 +56,11 @@ pub fn read(inventory: &mut Inventory, script: &Path, files: &Files) -> Result<(
             Some(given) => {
                 given.get(&**name).map(|vars| variables(vars, false)).transpose()?.unwrap_or_default()
             }
-            None => variables(&ask(inventory, script, &["--host", name], files)?, false)?,
+            None => ask(&inventory.config, name)?,
         };
         inventory.set_host_vars(host, &vars);
     }
     Ok(())
-}
-
-fn ask(inventory: &Inventory, script: &Path, arguments: &[&str], files: &Files) -> Result<Node> {
-    let what = format!("the inventory script {}", script.display());
-    let output = program::stdout(program::command(script, &inventory.config).args(arguments), &what)?;
-    let text =
-        String::from_utf8(output).map_err(|_| Diagnostic::new(format!("{what} did not print UTF-8")))?;
-    files.parse_text(&text, Path::new(&format!("the output of {} {}", script.display(), arguments[0])))
 }
 
 fn by_host(hostvars: &Node) -> Result<HashMap<String, &Node>> {

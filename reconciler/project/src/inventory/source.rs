@@ -10,7 +10,7 @@ use std::{
 use moorline_pyregex::Regex;
 use moorline_template::{Map, Marks, Origin, Value};
 
-use super::{GroupId, Inventory, UNGROUPED, address, constructed, ini, script, toml, tree};
+use super::{GroupId, Inventory, UNGROUPED, address, constructed, ini, plugin, script, toml, tree};
 use crate::{
     Config, Diagnostic, Files, Node, Result,
     files::{check_folder_depth, names_in},
@@ -130,7 +130,7 @@ impl Inventory {
         }
         let content = files.read_limited(path)?;
         let (text, is_secret) = (content.text(path)?, content.was_encrypted);
-        let extension = path.extension().map(|end| format!(".{}", end.to_string_lossy()));
+        let extension = path.extension().map(|end| format!(".{}", end.to_string_lossy().to_lowercase()));
         let is_named_yaml = extension.as_ref().is_some_and(|end| self.config.vars_extensions.contains(end));
         let is_toml = extension.as_deref() == Some(".toml");
         if is_toml && self.is_enabled("toml") {
@@ -141,7 +141,7 @@ impl Inventory {
             match files.parse_text(text, path) {
                 Ok(root) if root.is_null() => return Ok(()),
                 Ok(root) if root.get("plugin").is_some_and(|name| name.text().is_some()) => {
-                    return self.read_plugin(&root, files);
+                    return self.read_plugin(&root, path, files);
                 }
                 Ok(root) if tree::is_tree(&root) && self.is_enabled("yaml") => {
                     return tree::Reader { inventory: self, files, is_secret }.read(&root);
@@ -165,16 +165,12 @@ impl Inventory {
         })
     }
 
-    fn read_plugin(&mut self, root: &Node, files: &Files) -> Result<()> {
+    fn read_plugin(&mut self, root: &Node, path: &Path, files: &Files) -> Result<()> {
         let name = root.get("plugin").unwrap_or(root);
-        if name.text().map(crate::short_name) == Some("constructed") {
-            return constructed::read(self, root, files);
+        match crate::short_name(name.text().unwrap_or_default()) {
+            "constructed" => constructed::read(self, root, files),
+            other => plugin::read(self, other, path, files).map_err(|error| error.or_at(&name.origin)),
         }
-        Err(Diagnostic::at(
-            &name.origin,
-            format!("the inventory plugin `{}` is not supported", name.text().unwrap_or_default()),
-        )
-        .hint("use an inventory script that runs `ansible-inventory --list` on this file"))
     }
 
     /// Puts the hosts that `pattern` stands for in a group. They share one copy of `vars`.

@@ -43,7 +43,10 @@ impl Call<'_> {
 
     /// `None` if it is undefined.
     pub fn variable(&self, name: &str) -> Outcome<Option<Value>> {
-        if_defined(self.renderer.variable(name))
+        match self.renderer.variable(name) {
+            Err(error) if error.kind == ErrorKind::Undefined => Ok(None),
+            rendered => rendered.map(Some),
+        }
     }
 
     pub fn playbook_dir(&self) -> Outcome<PathBuf> {
@@ -114,13 +117,6 @@ impl Call<'_> {
         Err(unknown(
             "it needs a command or a request that is made only once the revision is cleared to apply",
         ))
-    }
-}
-
-pub fn if_defined(rendered: Outcome<Value>) -> Outcome<Option<Value>> {
-    match rendered {
-        Err(error) if error.kind == ErrorKind::Undefined => Ok(None),
-        rendered => rendered.map(Some),
     }
 }
 

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use moorline_template::{FileOptions, Key, Map, Syntax, Value};
+use moorline_template::{FileOptions, Map, Syntax, Value};
 
-use super::{Call, Found, Options, Outcome, call::if_defined, failed, from_diagnostic};
+use super::{Call, Found, Options, Outcome, failed, from_diagnostic};
 use crate::{
     files::{check_folder_depth, names_in},
     glob,
@@ -95,11 +95,10 @@ fn matching_files(call: &Call, dir: &Path, pattern: &str) -> Outcome<Vec<PathBuf
     Ok(found)
 }
 
-/// Terms that are not rendered yet, as those of `with_first_found`, are passed over if they are undefined.
 pub fn first_found(call: &Call) -> Found {
-    let mut search = Search { call, options: call.options.clone(), names: Vec::new() };
+    let mut search = Search { options: call.options.clone(), names: Vec::new() };
     if call.terms.is_empty() {
-        search.add_files()?;
+        search.add_files();
     }
     call.terms.iter().try_for_each(|term| search.add(term))?;
     let subdir = call.options.text("_subdir").unwrap_or_else(|| "files".to_owned());
@@ -114,34 +113,34 @@ pub fn first_found(call: &Call) -> Found {
     Err(failed(format!("none of these files exists: {}", search.names.join(", "))))
 }
 
-struct Search<'a> {
-    call: &'a Call<'a>,
+struct Search {
     /// A dict among the terms replaces these, for the terms after it too.
     options: Options,
     names: Vec<String>,
 }
 
-impl Search<'_> {
+impl Search {
     fn add(&mut self, term: &Value) -> Outcome<()> {
-        match self.defined(term)? {
-            None => Ok(()),
-            Some(Value::List(terms)) => terms.iter().try_for_each(|term| self.add(term)),
-            Some(Value::Map(options)) => {
-                self.options = Options((*options).clone());
-                self.add_files()
+        match term {
+            Value::List(terms) => terms.iter().try_for_each(|term| self.add(term)),
+            Value::Map(options) => {
+                self.options = Options(Map::clone(options));
+                self.add_files();
+                Ok(())
             }
-            Some(name @ Value::Text(_)) => self.add_names(&name),
-            Some(other) => {
-                Err(failed(format!("it takes names, lists and dicts, not a {}", other.type_name())))
+            Value::Text(_) => {
+                self.add_names(term);
+                Ok(())
             }
+            other => Err(failed(format!("it takes names, lists and dicts, not '{}'", other.type_name()))),
         }
     }
 
-    fn add_files(&mut self) -> Outcome<()> {
-        self.options.0.get("files").cloned().map_or(Ok(()), |files| self.add_names(&files))
+    fn add_files(&mut self) {
+        self.add_names(&self.options.get("files").cloned().unwrap_or_default());
     }
 
-    fn add_names(&mut self, files: &Value) -> Outcome<()> {
+    fn add_names(&mut self, files: &Value) {
         let files = words(files, &[',', ';']);
         match self.options.0.get("paths").map(|paths| words(paths, &[',', ';', ':'])).as_deref() {
             None | Some([]) => self.names.extend(files),
@@ -150,23 +149,6 @@ impl Search<'_> {
                 self.names.extend(joined.map(|path| path.to_string_lossy().into_owned()));
             }
         }
-        Ok(())
-    }
-
-    /// The value rendered, less its undefined parts.
-    fn defined(&self, value: &Value) -> Outcome<Option<Value>> {
-        Ok(Some(match value {
-            Value::List(items) => {
-                items.iter().filter_map(|item| self.defined(item).transpose()).collect::<Outcome<_>>()?
-            }
-            Value::Map(map) => {
-                let entry = |(key, value): (&Key, _)| {
-                    Some(self.defined(value).transpose()?.map(|value| (key.clone(), value)))
-                };
-                map.iter().filter_map(entry).collect::<Outcome<Map>>()?.into()
-            }
-            _ => return if_defined(self.call.renderer.render(value)),
-        }))
     }
 }
 

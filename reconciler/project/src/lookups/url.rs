@@ -1,6 +1,6 @@
 //! The `url` lookup.
 
-use std::{fs, time::Duration};
+use std::{fs, path::Path, time::Duration};
 
 use moorline_template::Value;
 use ureq::Agent;
@@ -32,9 +32,11 @@ pub fn url(call: &Call) -> Found {
     let agent = http::agent(&client_options(call, &options)?).map_err(from_diagnostic)?;
     let mut all = Vec::new();
     for url in call.texts()? {
-        let headers = headers(call, &options, url)?;
-        let text = get(&agent, url, headers)
-            .map_err(|error| failed(format!("{}: {error}", http::public_url(url))))?;
+        let text = match url.strip_prefix("file://") {
+            Some(path) => call.read_text(Path::new(path))?,
+            None => get(&agent, url, headers(call, &options, url)?)
+                .map_err(|error| failed(format!("{}: {error}", http::public_url(url))))?,
+        };
         if options.flag("split_lines", true)? {
             all.extend(text.lines().map(Value::from));
         } else {

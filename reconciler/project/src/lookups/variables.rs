@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use moorline_pyregex::Regex;
-use moorline_template::{Map, Marks, RenderError, Value};
+use moorline_template::{Map, Marks, Value};
 
 use super::{Call, Found, Outcome, failed, files::path_value, from_diagnostic};
 use crate::{Diagnostic, Inventory};
@@ -11,9 +11,13 @@ use crate::{Diagnostic, Inventory};
 pub fn vars(call: &Call) -> Found {
     let value = |name: &str| {
         let found = call.renderer.scope().get(name).or_else(|| call.options.get("default").cloned());
-        found.ok_or_else(|| RenderError::undefined(format!("'{name}' is undefined")))
+        // Only this item is undefined, and its name must not be read as Jinja.
+        let shown = || name.replace(|c: char| !c.is_alphanumeric() && c != '_', "?");
+        found.unwrap_or_else(|| {
+            Value::trusted(&format!("{{{{ undef(\"'{}' is undefined\") }}}}", shown()), None)
+        })
     };
-    call.texts()?.into_iter().map(value).collect()
+    Ok(call.texts()?.into_iter().map(value).collect())
 }
 
 pub fn varnames(call: &Call) -> Found {

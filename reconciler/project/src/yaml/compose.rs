@@ -78,7 +78,7 @@ impl Composer<'_> {
         let line = self.text.lines().nth(position.line as usize - 1).unwrap_or_default();
         let hint = if line.trim_start_matches(' ').starts_with('\t') {
             Some("indent with spaces, not tabs")
-        } else if line.contains('\u{a0}') {
+        } else if line.contains(super::NO_BREAK_SPACE) {
             Some("this line has a no-break space where a plain space may be meant")
         } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
             Some("this looks like an unresolved merge conflict")

@@ -11,6 +11,7 @@ use moorline_template::{Key, Map, Origin, Value};
 
 use crate::{Diagnostic, Result, Vault};
 
+pub(crate) const NO_BREAK_SPACE: char = '\u{a0}';
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
@@ -89,6 +90,19 @@ pub(crate) fn parse_document(text: &str, file: Arc<Path>, vault: &Arc<Vault>) ->
     compose::compose(text.trim_start_matches('\u{feff}'), file, vault)
 }
 
-pub(crate) fn too_large(file: &Path) -> Diagnostic {
+/// The first line on which a no-break space, as in text copied from a web page, follows what looks like a key.
+pub(crate) fn false_key(text: &str, file: &Path) -> Option<Diagnostic> {
+    let (at, _) = text.match_indices(":\u{a0}").find(|&(at, _)| {
+        let start = text[..at].trim_end_matches(|c: char| c.is_alphanumeric() || "_.-".contains(c));
+        start.len() < at && start.trim_end_matches([' ', '-']).chars().next_back().is_none_or(|c| c == '\n')
+    })?;
+    let origin = Origin { file: file.into(), line: text[..at].lines().count() as u32, column: 1 };
+    Some(
+        Diagnostic::at(&origin, "a no-break space follows this `:`, so YAML sees no key here")
+            .hint("type a plain space"),
+    )
+}
+
+fn too_large(file: &Path) -> Diagnostic {
     Diagnostic::new(format!("{} is larger than the limit of {} MiB", file.display(), MAX_BYTES >> 20))
 }

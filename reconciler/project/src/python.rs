@@ -1,0 +1,29 @@
+//! Finding the controller's Python that has ansible-core.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::{Path, PathBuf},
+};
+
+use crate::Config;
+
+pub const INSTALL_HINT: &str = "install ansible-core 2.19 or later (`pipx install ansible-core`), or set MOORLINE_PYTHON to a Python that has it";
+
+/// `MOORLINE_PYTHON`, else the Python of `ansible-doc` on the path, else `python3`.
+/// The better-known commands may be links to Moorline itself.
+pub fn interpreter(config: &Config) -> PathBuf {
+    let chosen = config.env.get("MOORLINE_PYTHON").map(PathBuf::from);
+    let mut folders = config.env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    chosen
+        .or_else(|| folders.find_map(|folder| python_of(&folder.join("ansible-doc"))))
+        .unwrap_or_else(|| "python3".into())
+}
+
+fn python_of(script: &Path) -> Option<PathBuf> {
+    let first_line = BufReader::new(File::open(script).ok()?.take(1024)).lines().next()?.ok()?;
+    let mut words = first_line.strip_prefix("#!")?.split_whitespace().map(Path::new);
+    words
+        .find(|word| word.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python")))
+        .map(Path::to_owned)
+}
