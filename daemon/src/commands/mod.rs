@@ -34,9 +34,12 @@ mod target;
 // The commands that stand in for Ansible's.
 mod adhoc;
 mod check;
+mod install;
+mod inventory;
 mod options;
 mod playbook;
 pub mod sources;
+mod vault;
 
 // In the order of `--help`.
 commands! {
@@ -58,4 +61,7 @@ commands! {
     Check => check,
     Playbook => playbook,
     Adhoc => adhoc,
+    Inventory => inventory,
+    Vault => vault,
+    Install => install,
 }

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use json::Sorted;
 use moorline_project::{Diagnostic, Selection};
 use moorline_template::Value;
 use view::View;
@@ -72,7 +73,11 @@ fn show(args: &Args) -> Result<()> {
     let config = &loaded.config;
     let mut view = View {
         loaded: &loaded,
-        playbook_dir: args.playbook_dir.as_ref().map(|dir| config.resolve(dir)).or(config.playbook_dir.clone()),
+        playbook_dir: args
+            .playbook_dir
+            .as_ref()
+            .map(|dir| config.resolve(dir))
+            .or(config.playbook_dir.clone()),
         export: args.export || config.inventory_options.export,
         limit: None,
     };
@@ -83,7 +88,9 @@ fn show(args: &Args) -> Result<()> {
     print_warnings(loaded.files.take_warnings());
     let text = text?;
     let output: Box<dyn Write> = match &args.output {
-        Some(file) => Box::new(File::create(file).with_context(|| format!("cannot write {}", file.display()))?),
+        Some(file) => {
+            Box::new(File::create(file).with_context(|| format!("cannot write {}", file.display()))?)
+        }
         None => Box::new(io::stdout()),
     };
     let mut output = BufWriter::new(output);
@@ -102,22 +109,27 @@ fn text(args: &Args, view: &View) -> Result<String> {
     let data: Value = match &args.host {
         Some(pattern) => match &hosts_of(inventory.select(pattern)?)[..] {
             [host] => view.host_vars(host)?.into(),
-            hosts => bail!(BadOptions(format!("--host takes one host, and `{pattern}` names {}", hosts.len()))),
+            hosts => {
+                bail!(BadOptions(format!("--host takes one host, and `{pattern}` names {}", hosts.len())))
+            }
         },
         None if args.yaml => view.tree()?,
         None if args.toml => view.tables()?,
         None => view.listing()?,
     };
     if args.yaml {
-        Ok(moorline_template::to_yaml(&data))
+        Ok(data.to_yaml(2)?)
     } else if args.toml {
-        toml::to_string(&json::Sorted(&data)).context("TOML can't hold this inventory")
+        toml::to_string(&Sorted { data: &data, labels_unsafe: false })
+            .context("TOML can't hold this inventory")
     } else {
-        json::write(&data)
+        Sorted { data: &data, labels_unsafe: args.list }.to_json()
     }
 }
 
 fn hosts_of(Selection { hosts, unmatched }: Selection) -> Vec<moorline_template::Text> {
-    print_warnings(unmatched.iter().map(|term| Diagnostic::new(format!("no host or group matches `{term}`"))));
+    print_warnings(
+        unmatched.iter().map(|term| Diagnostic::new(format!("no host or group matches `{term}`"))),
+    );
     hosts
 }

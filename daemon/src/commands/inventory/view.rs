@@ -81,8 +81,10 @@ impl View<'_> {
             groups.insert(group.into(), body);
         }
         let hosts = inventory.hosts().filter(|host| self.is_shown(host));
-        let hostvars = hosts.map(|host| Ok((host.clone(), self.host_vars(host)?.into()))).collect::<Result<Vec<_>>>()?;
-        let meta = Map::from([("hostvars".into(), filled(hostvars)), ("profile".into(), "inventory_legacy".into())]);
+        let hostvars =
+            hosts.map(|host| Ok((host.clone(), self.host_vars(host)?.into()))).collect::<Result<Vec<_>>>()?;
+        let meta =
+            Map::from([("hostvars".into(), filled(hostvars)), ("profile".into(), "inventory_legacy".into())]);
         groups.insert("_meta".into(), meta.into());
         Ok(filled(groups))
     }
@@ -102,7 +104,11 @@ impl View<'_> {
             }
         }
         let hosts = self.host_entries(group, seen)?;
-        Ok(filled([("children", children.into()), ("hosts", hosts), ("vars", self.exported_vars(group)?.into())]))
+        Ok(filled([
+            ("children", children.into()),
+            ("hosts", hosts),
+            ("vars", self.exported_vars(group)?.into()),
+        ]))
     }
 
     fn host_entries(&self, group: &str, seen: &mut Seen) -> Result<Value> {

@@ -149,7 +149,9 @@ fn perform(action: Action, config: &Config) -> Result<()> {
         }
         Action::Decrypt { files, passwords } => {
             let (routes, vault) = (files.routes()?, passwords::for_decrypting(&passwords, config)?);
-            convert(&routes, Access::Private, "Decryption successful", |file, data| Ok(unlock(file, data, &vault)?.0))
+            convert(&routes, Access::Private, "Decryption successful", |file, data| {
+                Ok(unlock(file, data, &vault)?.0)
+            })
         }
         Action::Rekey { files, new, passwords } => {
             let vault = passwords::for_decrypting(&passwords.vault, config)?;
@@ -185,7 +187,8 @@ fn convert(
     success: &str,
     change: impl Fn(&Path, &[u8]) -> Result<Vec<u8>>,
 ) -> Result<()> {
-    let results = routes.iter().map(|(from, _)| change(from, &storage::read(from)?)).collect::<Result<Vec<_>>>()?;
+    let results =
+        routes.iter().map(|(from, _)| change(from, &storage::read(from)?)).collect::<Result<Vec<_>>>()?;
     routes.iter().zip(results).try_for_each(|((_, to), data)| storage::write(to, &data, access))?;
     tell_terminal(success);
     Ok(())
@@ -238,11 +241,17 @@ impl Strings {
         let given: Vec<_> = values.iter().map(|value| (names.next(), value.as_bytes().to_vec())).collect();
         let first = if self.prompt {
             let name = names.next().map_or_else(|| ask("Variable name (enter for no name): "), Ok)?;
-            let value =
-                if self.show_input { ask("String to encrypt: ") } else { sources::ask_password("String to encrypt (hidden): ") };
+            let value = if self.show_input {
+                ask("String to encrypt: ")
+            } else {
+                sources::ask_password("String to encrypt (hidden): ")
+            };
             Some((Some(name).filter(|name| !name.is_empty()), value?.into_bytes()))
         } else if reads_input {
-            Some((self.stdin_name.clone().or_else(|| names.next()), storage::read(Path::new(STANDARD_STREAM))?))
+            Some((
+                self.stdin_name.clone().or_else(|| names.next()),
+                storage::read(Path::new(STANDARD_STREAM))?,
+            ))
         } else {
             None
         };

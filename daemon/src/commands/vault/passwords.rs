@@ -78,7 +78,9 @@ pub fn choose(vault: &Vault, id: Option<&str>) -> Result<Secret> {
     let ids = || vault.secrets().iter().map(|secret| &*secret.id).collect::<Vec<_>>().join(", ");
     match (id, vault.secrets()) {
         (None, [only]) => Ok(only.clone()),
-        (None, _) => bail!(BadOptions(format!("say with --encrypt-vault-id which password to use: {}", ids()))),
+        (None, _) => {
+            bail!(BadOptions(format!("say with --encrypt-vault-id which password to use: {}", ids())))
+        }
         (Some(id), secrets) => match secrets.iter().find(|secret| secret.id == id) {
             Some(secret) => Ok(secret.clone()),
             None => bail!("no vault password has the id `{id}`; there are: {}", ids()),

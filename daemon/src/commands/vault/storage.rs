@@ -70,7 +70,12 @@ pub fn edit(plain: &[u8], file: &Path, editor: &str) -> Result<Vec<u8>> {
     let _interrupts = crate::runtime::block_on(async {
         tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())
     })?;
-    let status = Command::new("/bin/sh").arg("-c").arg(format!("exec {editor} \"$0\"")).arg(&draft).status()?;
-    ensure!(status.success(), "the editor `{editor}` failed ({status}), so {} is not changed", file.display());
+    let status =
+        Command::new("/bin/sh").arg("-c").arg(format!("exec {editor} \"$0\"")).arg(&draft).status()?;
+    ensure!(
+        status.success(),
+        "the editor `{editor}` failed ({status}), so {} is not changed",
+        file.display()
+    );
     read(&draft)
 }
