@@ -10,3 +10,4 @@ mod lab_system;
 mod lab_transport;
 mod plugins;
 mod support;
+mod transcripts;

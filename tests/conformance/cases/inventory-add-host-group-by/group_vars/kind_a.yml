@@ -1,0 +1,1 @@
+from_group: kind_a

@@ -1,0 +1,1 @@
+next_port: 80

@@ -1,0 +1,1 @@
+- copy: {dest: out/included, content: "{{ lookup('file', 'both.txt', 'play.txt') }} {{ lookup('template', 'default.j2') }}"}
