@@ -3,7 +3,6 @@
 //! They run in one helper process (helper.py), on the user's own ansible-core. It starts when a
 //! template first needs it, and again if it has ended or more plugins have come to light.
 
-mod interpreter;
 mod places;
 mod process;
 mod variables;
@@ -11,7 +10,7 @@ mod wire;
 
 use std::{cell::RefCell, collections::HashMap, sync::Arc};
 
-pub use interpreter::{INSTALL_HINT, interpreter};
+pub use moorline_project::python::{INSTALL_HINT, interpreter};
 use moorline_project::{Config, playbook::Modules};
 use moorline_template::{ErrorKind, Map, Marks, PluginKind, Plugins, RenderError, Renderer, Value};
 use parking_lot::{ReentrantMutex, RwLock, RwLockReadGuard};
