@@ -8,6 +8,7 @@ mod conformance;
 mod lab_site;
 mod lab_system;
 mod lab_transport;
+mod playbook;
 mod plugins;
 mod support;
 mod transcripts;

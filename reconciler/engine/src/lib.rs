@@ -24,6 +24,7 @@ mod stage;
 mod supervisor;
 mod tags;
 mod task;
+mod trees;
 mod vars;
 
 pub use event::{BlindSpot, Event, Finding, Forgiven, Outcome, Settlement, Status, TaskInfo, TaskReport};

@@ -10,7 +10,7 @@ use moorline_project::{
 use moorline_protocol::ModuleInfo;
 use moorline_template::{Map, Templar, Text};
 
-use crate::PlayId;
+use crate::{PlayId, trees::Trees};
 
 #[derive(Clone)]
 pub struct Sources {
@@ -33,6 +33,7 @@ pub struct Project {
     pub(crate) plays: Vec<(PlayId, Arc<Play>)>,
     pub(crate) native: Arc<HashMap<&'static str, ModuleInfo>>,
     pub(crate) lookups: LookupPolicy,
+    pub(crate) trees: Arc<Trees>,
     pub(crate) hashes: Arc<crate::actions::Hashes>,
     plugins: PythonPlugins,
 }
@@ -75,6 +76,7 @@ impl Project {
             },
             plays: self.plays.clone(),
             native: self.native.clone(),
+            trees: self.trees.clone(),
             hashes: self.hashes.clone(),
             plugins: self.plugins.clone(),
             lookups,
@@ -104,6 +106,7 @@ impl Project {
             inventory: Arc::new(inventory),
             loader,
             plays: Vec::new(),
+            trees: Arc::default(),
             native,
             lookups,
             hashes: Arc::default(),
@@ -116,7 +119,20 @@ impl Project {
             let occurrence = self.plays.iter().filter(|(id, _)| id.name == play.label).count() as u32;
             self.plays.push((PlayId { name: play.label.clone(), occurrence }, play));
         }
+        self.report_callbacks();
         Arc::new(self)
+    }
+
+    fn report_callbacks(&self) {
+        let folders = self.loader.modules.plugin_bases().into_iter().map(|dir| dir.join("callback_plugins"));
+        let folders = folders.filter(|dir| dir.is_dir()).map(|dir| self.relative(&dir).to_string());
+        let names: Vec<String> = self.config.callbacks.iter().cloned().chain(folders).collect();
+        if !names.is_empty() {
+            self.files.warn(Diagnostic::new(format!(
+                "Moorline does not run callback plugins: {}",
+                names.join(", ")
+            )));
+        }
     }
 
     /// A path that is the same in every checkout of the repository.

@@ -246,7 +246,7 @@ impl Files {
         Ok(document.root)
     }
 
-    pub(crate) fn warn(&self, warning: Diagnostic) {
+    pub fn warn(&self, warning: Diagnostic) {
         self.warnings.lock().push(warning);
     }
 

@@ -12,6 +12,7 @@ use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget
 
 use super::{Keywords, flag, number, seconds};
 use crate::{
+    Commands,
     fault::{Fault, Result},
     run::Run,
 };
@@ -23,6 +24,8 @@ pub(crate) struct Connection {
     pub become_as: Option<Become>,
     /// The settings that came from a vault, which an error must not quote.
     secrets: Vec<String>,
+    /// The revision is not cleared to apply, so it has no say in which programs a module starts.
+    is_uncleared: bool,
 }
 
 impl PartialEq for Connection {
@@ -49,7 +52,13 @@ impl Connection {
             RouteKind::Ssh => Route::Ssh(settings.ssh(name)?),
         };
         let (endpoint, become_as) = (Endpoint { name: name.to_string(), route }, settings.become_as()?);
-        Ok(Self { pool: run.pool.clone(), endpoint, become_as, secrets: settings.secrets.into_inner() })
+        Ok(Self {
+            pool: run.pool.clone(),
+            endpoint,
+            become_as,
+            secrets: settings.secrets.into_inner(),
+            is_uncleared: run.preview().is_some_and(|preview| preview.commands == Commands::None),
+        })
     }
 
     pub fn is_local(&self) -> bool {
@@ -57,7 +66,10 @@ impl Connection {
     }
 
     /// One round trip for all of `jobs`.
-    pub async fn run_all(&self, jobs: Vec<Job>) -> Result<Vec<Reply>> {
+    pub async fn run_all(&self, mut jobs: Vec<Job>) -> Result<Vec<Reply>> {
+        for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
+            job.call.environment.retain(|name, _| is_harmless(name));
+        }
         self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await.map_err(|error| self.fault(error))
     }
 
@@ -74,6 +86,14 @@ impl Connection {
             moorline_transport::Error::Failed(message) => Fault::failed(hide(message)),
         }
     }
+}
+
+/// Whether an environment variable can't choose code to run, as `PATH` and `LD_PRELOAD` do.
+fn is_harmless(name: &str) -> bool {
+    let name = name.to_uppercase();
+    name.ends_with("_PROXY")
+        || name.starts_with("LC_")
+        || ["LANG", "LANGUAGE", "TZ", "DEBIAN_FRONTEND"].contains(&&*name)
 }
 
 pub(crate) enum RouteKind {

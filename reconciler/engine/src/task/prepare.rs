@@ -5,12 +5,11 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use moorline_project::playbook::{Keyword, Kind, Module};
 use moorline_protocol::{Effect, Mode as CallMode};
-use moorline_template::{Marks, Renderer, SourceKind, Text, Value};
+use moorline_template::{Marks, Renderer, Text, Value};
 use moorline_transport::Job;
 
 use super::{
     Connection, Errand, Inclusion, Keywords,
-    fingerprint::Digest,
     preview::{Basis, Declared},
     seconds,
     turn::Turn,
@@ -131,7 +130,7 @@ impl Errand {
         let connection = self.connection(turn)?;
         self.refuse_assumptions(&turn.renderer)?;
         if wants_fingerprint {
-            turn.asked = Some(self.digest(turn, Some((&work, request, &connection))).finish());
+            turn.asked = Some(self.asked(turn, Some((&work, request, &connection))));
         }
         if let (Work::Call(job), true) = (&mut work, connection.is_local()) {
             job.call.work_dir = Some(self.task.context.place.playbook_dir.to_string_lossy().into_owned());
@@ -218,39 +217,6 @@ impl Errand {
             ));
         }
         Ok(())
-    }
-
-    /// Of the rendered `work`, if there is any and it holds still; or else of the task's source.
-    pub(super) fn digest(&self, turn: &Turn, work: Option<(&Work, &Request, &Connection)>) -> Digest {
-        let (mut digest, renderer) = (Digest::new(&self.run), &turn.renderer);
-        digest.text(turn.delegate.as_deref().unwrap_or_default());
-        digest.text(
-            work.and_then(|(.., connection)| connection.become_as.as_ref()).map_or("", |user| &user.user),
-        );
-        match work.filter(|_| !renderer.marks().contains(Marks::VOLATILE)) {
-            Some((Work::Call(job), ..)) => digest.call(&job.call),
-            Some((_, request, _)) => {
-                digest.text(&request.module.name);
-                digest.json(request.args().map(|args| Value::from(args.0).to_json()).unwrap_or_default());
-                turn.sources.iter().for_each(|source| digest.text(source));
-            }
-            None => {
-                let items = self.task.looping.iter().map(|looping| &looping.items);
-                let keywords =
-                    [Keyword::Environment, Keyword::ModuleDefaults, Keyword::DelegateTo, Keyword::BecomeUser];
-                let keywords = keywords.into_iter().flat_map(|keyword| self.task.context.values(keyword));
-                digest.text(&self.task.action.written);
-                self.task
-                    .action
-                    .args
-                    .iter()
-                    .chain(items)
-                    .chain(keywords)
-                    .for_each(|value| digest.source(value, renderer));
-                turn.sources.iter().for_each(|source| digest.template(source, SourceKind::File, renderer));
-            }
-        }
-        digest
     }
 }
 

@@ -8,13 +8,12 @@ use moorline_template::{Map, Marks, Text, Value};
 
 use super::{
     Errand, Hindsight, Performed, Progress,
-    fingerprint::Digest,
     preview::{self, Basis, Declared, Evidence},
     register::task_variable,
     turn::Turn,
 };
 use crate::{
-    BlindSpot, Event, Finding, Fingerprint, Forgiven, Outcome, Reveal, Status, TaskReport,
+    BlindSpot, Event, Finding, Forgiven, Outcome, Reveal, Status, TaskReport,
     actions::Answer,
     effects::{Change, Edit},
     map,
@@ -40,20 +39,7 @@ impl Errand {
             .forgiveness(&turns, status)
             .filter(|_| finding.is_none_or(|_| !findings.iter().any(is_open_failure)));
         let is_open = status == Status::Failed && finding.is_some() && forgiven.is_none();
-        let mut result = whole.result();
-        let shown = self.outcome(whole, result.clone());
-        result.extend(is_loop.then(|| ("results".into(), turns.iter().map(Turn::result).collect())));
-        let is_known = !is_open && turns.iter().all(Turn::has_result);
-        let result = if is_known { Value::from(result).with_marks(whole.marks()) } else { self.unknown() };
-        let last = turns.last().filter(|_| is_loop && is_known).map(Turn::marked_result);
-        let task = task_variable(last.as_ref().unwrap_or(&result), is_loop.then_some(&result));
-        let mut changes = self.registered(&result, &task, &whole.renderer);
-        if forgiven == Some(Forgiven::Rescued) {
-            changes.extend(
-                [("ansible_failed_task", self.described()), ("ansible_failed_result", result)]
-                    .map(|(name, value)| Change::Set(name.into(), value)),
-            );
-        }
+        let changes = self.leave_result(&turns, whole, is_loop, is_open, forgiven);
         edits.extend(changes.into_iter().map(|change| Edit { host: self.host.clone(), change }));
         let debts = debts.unwrap_or_default();
         // A preview takes an action to notify, as it would in the run that makes it.
@@ -73,12 +59,12 @@ impl Errand {
                 host: self.host.clone(),
                 id: self.id.clone(),
                 task: self.info.clone(),
-                outcome: shown,
+                outcome: self.outcome(whole, whole.result()),
                 items,
                 forgiven,
                 notified: debts.iter().filter(|_| notifies).map(|debt| debt.notification.clone()).collect(),
                 marks: whole.renderer.marks(),
-                fingerprint: finding.map(|_| self.fingerprint(&turns)),
+                fingerprint: finding.map(|_| self.fingerprint(&turns, &findings)),
                 finding,
                 probed: turns.iter().any(|turn| turn.is_probe && turn.basis == Basis::Host),
             })));
@@ -100,6 +86,33 @@ impl Errand {
             inclusions,
             hindsight,
         }
+    }
+
+    /// What `register` sets, and what a rescue is told. `is_open` is for a failure that a preview goes past.
+    fn leave_result(
+        &self,
+        turns: &[Turn],
+        whole: &Turn,
+        is_loop: bool,
+        is_open: bool,
+        forgiven: Option<Forgiven>,
+    ) -> Vec<Change> {
+        let is_rescued = forgiven == Some(Forgiven::Rescued);
+        if self.task.register.is_empty() && !is_rescued {
+            return Vec::new();
+        }
+        let mut result = whole.result();
+        result.extend(is_loop.then(|| ("results".into(), turns.iter().map(Turn::result).collect())));
+        let is_known = !is_open && turns.iter().all(Turn::has_result);
+        let result = if is_known { Value::from(result).with_marks(whole.marks()) } else { self.unknown() };
+        let last = turns.last().filter(|_| is_loop && is_known).map(Turn::marked_result);
+        let task = task_variable(last.as_ref().unwrap_or(&result), is_loop.then_some(&result));
+        let mut changes = self.registered(&result, &task, &whole.renderer);
+        if is_rescued {
+            changes.push(Change::Set("ansible_failed_task".into(), self.described()));
+            changes.push(Change::Set("ansible_failed_result".into(), result));
+        }
+        changes
     }
 
     fn would_change(&self, turn: &Turn) -> bool {
@@ -159,25 +172,6 @@ impl Errand {
             hindsight.has_blind_groups |= edits_groups && !turn.has_result();
         }
         hindsight
-    }
-
-    fn fingerprint(&self, turns: &[Turn]) -> Fingerprint {
-        let mut digest = Digest::new(&self.run);
-        for turn in turns.iter().filter(|turn| !turn.answer.is_excused) {
-            digest.text(&turn.asked.unwrap_or_else(|| self.digest(turn, None).finish()).to_string());
-            if turn.doubt.is_some() {
-                // Only a run can tell whether a difference here matters, so a new one calls for a run.
-                digest.text(if turn.answer.effect == Some(Effect::Difference) { "differs" } else { "" });
-                for condition in self.task.context.values(Keyword::When).flat_map(crate::one_or_many) {
-                    digest.template(
-                        &condition.to_string(),
-                        moorline_template::SourceKind::Condition,
-                        &turn.renderer,
-                    );
-                }
-            }
-        }
-        digest.finish()
     }
 
     fn outcome(&self, turn: &Turn, mut result: Map) -> Outcome {
