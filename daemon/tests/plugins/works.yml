@@ -2,7 +2,7 @@
 - hosts: localhost
   gather_facts: false
   vars:
-    data: {1: [1.5, null, true], text: é, day: 2024-01-02, rendered: "{{ 1 + 1 }}"}
+    data: {1: [1.5, null, true, 123456789012345678901234567890], text: é, day: 2024-01-02, rendered: "{{ 1 + 1 }}"}
     hostile: !unsafe "{{ 1 / 0 }}"
     nested: "{{ lookup('variable', 'data', 'rendered') | same }}"
     role: late

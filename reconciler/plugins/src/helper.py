@@ -25,7 +25,7 @@ def encode(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        return str(value)
+        return {"int": str(value)}
     if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, (str, bytes)):
@@ -46,6 +46,8 @@ def decode(value: Any) -> Any:
         return value
     if "date" in value:
         return (datetime.datetime if "T" in value["date"] else datetime.date).fromisoformat(value["date"])
+    if "int" in value:
+        return int(value["int"])
     if "float" in value:
         return float(value["float"])
     return {decode(key): decode(item) for key, item in value["map"]}
@@ -99,6 +101,7 @@ class Server:
         for base in bases:
             loader.add_all_plugin_dirs(base)
         self.template, self.lookups, self.files = template, loader.lookup_loader, DataLoader
+        self.warnings: list[str] = []
 
     def ask(self, question: dict[str, Any]) -> dict[str, Any]:
         """Rendering a variable may need another plugin, so requests can come before the answer."""
@@ -131,14 +134,15 @@ class Server:
         return self.lookups.get(name, loader=files, templar=templar).run(terms, variables=variables, **options)
 
     def find(self, kind: str, name: str) -> bool | str:
-        """True, or else what Ansible printed: it only warns of a plugin file that does not load."""
+        """True, or else what Ansible printed: it only warns, and once, of a plugin file that does not load."""
         with tempfile.TemporaryFile() as warnings:
             os.dup2(warnings.fileno(), 2)
             found = self.lookups.has_plugin(name) if kind == "lookup" else self.evaluate(f"'{name}' is {kind}", {})
             sys.stderr.flush()
             os.dup2(1, 2)
             warnings.seek(0)
-            return bool(found) or " ".join(warnings.read().decode(errors="replace").split())
+            self.warnings += warnings.read().decode(errors="replace").split()
+            return bool(found) or " ".join(self.warnings)
 
     def call(self, kind: str, name: str, arguments: list[Any], options: Any) -> Any:
         if kind == "lookup":

@@ -167,17 +167,18 @@ impl Plugins for PythonPlugins {
         }
         renderer.mark(Marks::UNTRUSTED);
         if kind == PluginKind::Lookup {
-            // Most exist to fetch credentials, and none says whether it did.
-            renderer.mark(Marks::EXTERNAL | Marks::SECRET);
+            renderer.mark(Marks::EXTERNAL);
         }
         let helper = self.shared.helper.lock();
         self.prepare(&mut helper.borrow_mut()).map_err(|reason| needs_python(kind, name, &reason))?;
         let (arguments, options) =
             (arguments.iter().map(wire::encode).collect(), wire::encode(&options.clone().into()));
-        Self::converse(
-            &helper,
-            &Request::Call { kind: kind.to_string(), name, arguments, options },
-            Some(renderer),
-        )
+        let request = Request::Call { kind: kind.to_string(), name, arguments, options };
+        let result = Self::converse(&helper, &request, Some(renderer))?;
+        if kind == PluginKind::Lookup {
+            // Most exist to fetch credentials, and none says whether it did.
+            renderer.mark(Marks::SECRET);
+        }
+        Ok(result)
     }
 }

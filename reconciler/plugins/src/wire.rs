@@ -37,6 +37,7 @@ pub enum Answer {
 pub fn encode(value: &Value) -> Json {
     match value {
         Value::Float(number) if !number.is_finite() => json!({"float": number.to_string()}),
+        Value::Big(number) => json!({"int": number.to_string()}),
         Value::Date(iso) => json!({"date": iso}),
         Value::List(items) => items.iter().map(encode).collect(),
         Value::Map(map) => {
@@ -56,6 +57,7 @@ pub fn decode(json: &Json) -> Option<Value> {
     let entry = |pair: &Json| Some((Key::from_value(&decode(&pair[0])?)?, decode(&pair[1])?));
     match tagged.iter().next().map(|(tag, content)| (tag.as_str(), content))? {
         ("float", number) => number.as_str()?.parse().ok().map(Value::Float),
+        ("int", digits) => Value::integer(digits.as_str()?, 10),
         ("date", iso) => Some(Value::Date(iso.as_str()?.into())),
         (_, pairs) => pairs.as_array()?.iter().map(entry).collect::<Option<Map>>().map(Value::from),
     }

@@ -11,6 +11,7 @@ impl fmt::Display for Value {
             Self::Null | Self::Omit => Ok(()),
             Self::Bool(flag) => f.pad(if *flag { "True" } else { "False" }),
             Self::Int(number) => number.fmt(f),
+            Self::Big(number) => number.fmt(f),
             Self::Float(number) => f.pad(&float_text(*number)),
             Self::Text(text) => f.pad(text),
             Self::Date(iso) => f.pad(&iso.replace('T', " ")),

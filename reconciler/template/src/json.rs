@@ -24,7 +24,8 @@ impl From<serde_json::Value> for Value {
             Json::Null => Self::Null,
             Json::Bool(flag) => flag.into(),
             Json::Number(number) => {
-                number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Self::Int)
+                let whole = number.as_i128().map(num_bigint::BigInt::from);
+                whole.map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Self::from)
             }
             Json::String(text) => text.into(),
             Json::Array(items) => items.into_iter().collect(),
@@ -52,6 +53,11 @@ impl Serialize for Value {
             Self::Null | Self::Omit => serializer.serialize_unit(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
             Self::Int(number) => serializer.serialize_i64(*number),
+            Self::Big(number) => match u64::try_from(&**number) {
+                Ok(number) => serializer.serialize_u64(number),
+                // Text keeps every digit, which a reader's float would not.
+                Err(_) => serializer.collect_str(number),
+            },
             Self::Float(number) => serializer.serialize_f64(*number),
             Self::Text(text) | Self::Date(text) => serializer.serialize_str(text),
             Self::List(items) => items.serialize(serializer),

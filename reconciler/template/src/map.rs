@@ -32,6 +32,7 @@ impl Key {
             Value::Int(number) => Self::Int(*number),
             Value::Float(number) => Self::Float(number.to_bits()),
             Value::Text(text) | Value::Date(text) => Self::Text(text.clone()),
+            Value::Big(number) => number.to_string().into(),
             Value::Template(template) => Self::Text(template.source().clone()),
             _ => return None,
         })

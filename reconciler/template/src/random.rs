@@ -22,6 +22,7 @@ impl Random {
                 BigUint::from_bytes_be(&bytes)
             }
             Some(Value::Int(number)) => number.unsigned_abs().into(),
+            Some(Value::Big(number)) => number.magnitude().clone(),
             Some(Value::Bool(flag)) => u8::from(*flag).into(),
             Some(Value::Float(number)) if number.fract() == 0.0 => (number.abs() as u64).into(),
             Some(Value::Text(text)) => {

@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use num_bigint::BigInt;
+
 use crate::{Map, Marked, Marks, Origin, Template, Unknown};
 
 pub type Text = Arc<str>;
@@ -13,6 +15,8 @@ pub enum Value {
     Null,
     Bool(bool),
     Int(i64),
+    /// An integer that does not fit `Int`.
+    Big(Arc<BigInt>),
     Float(f64),
     /// Never templated, whatever it holds.
     Text(Text),
@@ -50,6 +54,11 @@ impl Value {
         } else {
             text.into()
         }
+    }
+
+    /// An integer of any size, from digits that may have a sign.
+    pub fn integer(digits: &str, radix: u32) -> Option<Self> {
+        crate::filters::numbers::parse_integer(digits, radix).map(Self::from)
     }
 
     pub fn with_marks(self, marks: Marks) -> Self {
@@ -94,7 +103,7 @@ impl Value {
         match self {
             Self::Null => "NoneType",
             Self::Bool(_) => "bool",
-            Self::Int(_) => "int",
+            Self::Int(_) | Self::Big(_) => "int",
             Self::Float(_) => "float",
             Self::Text(_) | Self::Template(_) | Self::Sealed(_) => "str",
             Self::Date(iso) if iso.contains('T') => "datetime",
@@ -141,6 +150,7 @@ impl PartialEq for Value {
             (Self::Null, Self::Null) | (Self::Omit, Self::Omit) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Big(a), Self::Big(b)) => a == b,
             (Self::Float(a), Self::Float(b)) => a == b,
             (Self::Text(a), Self::Text(b)) | (Self::Date(a), Self::Date(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
@@ -168,6 +178,7 @@ convert! {
     bool => Value::Bool,
     i64 => Value::Int,
     f64 => Value::Float,
+    BigInt => |number: BigInt| i64::try_from(&number).map_or_else(|_| Value::Big(Arc::new(number)), Value::Int),
     Text => Value::Text,
     usize => |count| Value::Int(i64::try_from(count).unwrap_or(i64::MAX)),
     &str => |text| Value::Text(Text::from(text)),

@@ -34,7 +34,7 @@ def evaluate(templar: Any, case: str) -> Any:
 def outcome(templar: Any, case: str) -> str:
     try:
         value = evaluate(templar, case)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - any error is a result to record
         kinds = [kind for kind in ("undefined", "omitted") if kind in type(error).__name__.lower()]
         return kinds[0] if kinds else "error"
     return json.dumps(value, ensure_ascii=False, default=as_text)

@@ -78,8 +78,7 @@ fn integer(text: &str) -> Option<Value> {
         _ => return None,
     };
     let digits = is_digits(digits, radix).then(|| digits.replace('_', ""))?;
-    let magnitude = i128::from_str_radix(&digits, radix).ok()?;
-    Some(i64::try_from(if is_negative { -magnitude } else { magnitude }).ok()?.into())
+    Value::integer(&if is_negative { format!("-{digits}") } else { digits }, radix)
 }
 
 fn float(text: &str) -> Option<f64> {

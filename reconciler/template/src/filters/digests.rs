@@ -93,25 +93,24 @@ fn to_uuid(name: &Py, args: &Args) -> Result<Py> {
 
 fn vault(plain: &Py, args: &Args) -> Result<Py> {
     let [secret, salt, id, _] = args.bind(["secret", "salt", "vault_id", "wrap_object"])?;
-    let salt = salt.optional_str()?.map(str::as_bytes);
+    let salt = salt.given().map(bytes_of).transpose()?;
     if salt.is_none() {
         args.renderer.mark(Marks::VOLATILE);
     }
     let (plain, secret) = (plain.str()?.as_bytes(), secret.str()?.as_bytes());
-    Ok(moorline_vault::encrypt(plain, secret, Some(id.str_or("filter_default")?), salt)
+    Ok(moorline_vault::encrypt(plain, secret, Some(id.str_or("filter_default")?), salt.as_deref())
         .map_err(failure)?
         .into())
 }
 
 fn unvault(sealed: &Py, args: &Args) -> Result<Py> {
     let [secret, _] = args.bind(["secret", "vault_id"])?;
-    args.renderer.mark(Marks::SECRET);
     if !moorline_vault::is_encrypted(sealed.str()?.as_bytes()) {
         return Ok(sealed.clone());
     }
     let envelope = moorline_vault::Envelope::parse(sealed.str()?.as_bytes()).map_err(failure)?;
-    envelope
-        .decrypt(secret.str()?.as_bytes())
-        .map(text_or_bytes)
-        .ok_or_else(|| failed!("the secret does not open it"))
+    let plain =
+        envelope.decrypt(secret.str()?.as_bytes()).ok_or_else(|| failed!("the secret does not open it"))?;
+    args.renderer.mark(Marks::SECRET);
+    Ok(text_or_bytes(plain))
 }

@@ -6,10 +6,7 @@ use num_traits::FromPrimitive;
 use crate::{Result, args::Args, builtins::Table, error::failed, py::Py};
 
 pub const FILTERS: Table = &[
-    (
-        "abs",
-        |number, _| if number.float()?.is_sign_negative() { number.negative() } else { Ok(number.clone()) },
-    ),
+    ("abs", absolute),
     ("filesizeformat", file_size),
     ("float", float),
     ("human_readable", human_readable),
@@ -70,6 +67,10 @@ fn int(value: &Py, args: &Args) -> Result<Py> {
 fn float(value: &Py, args: &Args) -> Result<Py> {
     let [default] = args.bind(["default"])?;
     Ok(to_float(value).map_or_else(|| default.value.cloned().unwrap_or(Py::Float(0.0)), Py::Float))
+}
+
+fn absolute(number: &Py, _: &Args) -> Result<Py> {
+    if number.float()?.is_sign_negative() { number.negative() } else { number.operate("+", &Py::Int(0)) }
 }
 
 fn finite(number: f64) -> Result<Py> {

@@ -24,7 +24,6 @@ enum Scheme {
 pub fn password_hash(password: &Py, args: &Args) -> Result<Py> {
     let [scheme, salt, salt_size, rounds, ident] =
         args.bind(["hashtype", "salt", "salt_size", "rounds", "ident"])?;
-    args.renderer.mark(Marks::SECRET);
     let (scheme, longest_salt, default_rounds) = match scheme.str_or("sha512")? {
         "md5" | "md5_crypt" => (Scheme::Md5, 8, 0),
         "sha256" | "sha256_crypt" => (Scheme::Sha256, 16, 535_000),
@@ -44,6 +43,7 @@ pub fn password_hash(password: &Py, args: &Args) -> Result<Py> {
     }
     let (password, rounds) =
         (bytes_of(password)?, u32::try_from(rounds.int_or(default_rounds)?).map_err(failure)?);
+    args.renderer.mark(Marks::SECRET);
     // The salt is taken for raw bytes and encoded again, in threes, and never with its last byte.
     let encoded = encode(&salt[..(salt.len().saturating_sub(1) / 3 * 3).min(longest_salt / 4 * 3)]);
     Ok(match scheme {

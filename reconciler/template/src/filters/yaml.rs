@@ -58,6 +58,9 @@ fn parse_all(text: &Py, args: &Args) -> Result<Py> {
     documents.iter().map(|document| parse(document, args)).collect()
 }
 
+/// What stands for a vault value that is not to be shown, given its ciphertext.
+type Hiding = fn(&str) -> Result<Node>;
+
 enum Node {
     /// The name of a core type, and the text.
     Scalar(&'static str, String),
@@ -98,14 +101,16 @@ impl Node {
         nodes.collect::<Result<_>>().map(Self::Mapping)
     }
 
-    /// With `vaults`, what came from a vault stays encrypted.
-    fn rendered(value: &Py, sorts_keys: bool, vaults: Option<&Renderer>) -> Result<Self> {
+    fn rendered(value: &Py, sorts_keys: bool, vaults: Option<(&Renderer, Hiding)>) -> Result<Self> {
         let node = |part: &Py| budget::nested(|| Self::rendered(part, sorts_keys, vaults));
         match value {
             Py::List(list) => list.items()?.iter().map(node).collect::<Result<_>>().map(Self::Sequence),
             Py::Dict(dict) => Self::mapping(&*dict.fields()?, sorts_keys, node),
-            Py::Str(text) if let Some(sealed) = vaults.and_then(|renderer| renderer.source_of(text)) => {
-                Ok(Self::Vault(sealed.ciphertext().to_owned()))
+            Py::Str(text)
+                if let Some((sealed, hide)) =
+                    vaults.and_then(|(renderer, hide)| Some((renderer.source_of(text)?, hide))) =>
+            {
+                hide(sealed.ciphertext())
             }
             Py::Str(text) => budget::reserve_text(text.len()).and_then(|()| Self::scalar(value)),
             scalar => Self::scalar(scalar),
@@ -237,11 +242,14 @@ fn write(value: &Py, args: &Args, defaults: Layout) -> Result<Py> {
         marks_start: start.flag_or(false)?,
         marks_end: end.flag_or(false)?,
     };
-    let vaults = match vaults.str_or("decrypt")? {
+    let hiding: Option<Hiding> = match vaults.str_or("decrypt")? {
         "decrypt" => None,
-        "keep_encrypted" => Some(args.renderer),
-        _ => return Err(failed!("`vault_behavior` must be decrypt or keep_encrypted")),
+        "keep_encrypted" => Some(|ciphertext| Ok(Node::Vault(ciphertext.to_owned()))),
+        "redact" => Some(|_| Ok(Node::Scalar("str", "<redacted>".to_owned()))),
+        "fail" => Some(|_| Err(failed!("the data holds a vault value"))),
+        _ => return Err(failed!("`vault_behavior` must be decrypt, keep_encrypted, redact or fail")),
     };
+    let vaults = hiding.map(|hide| (args.renderer, hide));
     Ok(layout.document(&Node::rendered(value, sorts.flag_or(true)?, vaults)?)?.into())
 }
 

@@ -10,16 +10,16 @@ use crate::{
 
 pub const METHODS: Table = &[
     ("clear", |dict, _| Ok(dict.dict()?.change(Fields::clear)?.into())),
-    ("copy", |dict, _| Ok(Fields::clone(&*dict.dict()?.fields()?).into())),
+    ("copy", |dict, _| Ok(dict.dict()?.copy().into())),
     ("fromkeys", from_keys),
     ("get", get),
-    ("items", |dict, _| Ok(pairs(&*dict.dict()?.fields()?).into())),
+    ("items", |dict, _| Ok(pairs(&*dict.passed()?.dict()?.fields()?).into())),
     ("keys", |dict, _| Ok(dict.items()?.to_vec().into())),
     ("pop", pop),
     ("popitem", pop_item),
     ("setdefault", set_default),
     ("update", update),
-    ("values", |dict, _| Ok(dict.dict()?.fields()?.values().cloned().collect())),
+    ("values", |dict, _| Ok(dict.passed()?.dict()?.fields()?.values().cloned().collect())),
 ];
 
 pub fn pairs(fields: &Fields) -> Vec<Py> {

@@ -13,7 +13,7 @@ pub const READING: Table = &[("count", count), ("index", index)];
 pub const CHANGING: Table = &[
     ("append", |list, args| extend(list, vec![args.only("object")?.clone()])),
     ("clear", |list, _| Ok(list.list()?.change(Vec::clear)?.into())),
-    ("copy", |list, _| Ok(list.items()?.to_vec().into())),
+    ("copy", |list, _| Ok(list.list()?.copy().into())),
     ("extend", |list, args| extend(list, args.only("iterable")?.items()?.to_vec())),
     ("insert", insert),
     ("pop", pop),

@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub const MOMENT: Table = &[
+    ("astimezone", in_local_zone),
     ("ctime", |time, _| Ok(moment(time)?.format("%a %b %e %T %Y")?.into())),
     ("date", |time, _| {
         Ok(Moment { civil: moment(time)?.civil.start_of_day(), offset: None, is_date: true }.into())
@@ -18,11 +19,13 @@ pub const MOMENT: Table = &[
     ("fromtimestamp", |_, args| {
         Ok(Moment::naive(instant(args.only("timestamp")?)?, &Moment::zone(false)).into())
     }),
+    ("isocalendar", iso_calendar),
     ("isoformat", iso_format),
     ("isoweekday", |time, _| Ok(Py::Int(moment(time)?.civil.weekday().to_monday_one_offset().into()))),
     ("replace", replace),
     ("strftime", |time, args| Ok(moment(time)?.format(args.only("format")?.str()?)?.into())),
     ("timestamp", |time, _| Ok(seconds(moment(time)?.zoned()?.timestamp().as_microsecond()))),
+    ("toordinal", ordinal),
     ("utcnow", |_, args| Ok(Moment::naive(Moment::clock(args.renderer), &Moment::zone(true)).into())),
     ("weekday", |time, _| Ok(Py::Int(moment(time)?.civil.weekday().to_monday_zero_offset().into()))),
 ];
@@ -45,6 +48,23 @@ fn seconds(micros: i64) -> Py {
 
 pub fn instant(seconds: &Py) -> Result<jiff::Timestamp> {
     jiff::Timestamp::from_microsecond((seconds.float()? * 1e6).round() as i64).map_err(failure)
+}
+
+fn in_local_zone(time: &Py, args: &Args) -> Result<Py> {
+    args.bind([])?;
+    let (instant, zone) = (moment(time)?.zoned()?.timestamp(), Moment::zone(false));
+    Ok(Moment { offset: Some(zone.to_offset(instant)), ..Moment::naive(instant, &zone) }.into())
+}
+
+fn iso_calendar(time: &Py, _: &Args) -> Result<Py> {
+    let date = moment(time)?.civil.iso_week_date();
+    Ok(Py::tuple(
+        [date.year().into(), date.week().into(), date.weekday().to_monday_one_offset().into()].map(Py::Int),
+    ))
+}
+
+fn ordinal(time: &Py, _: &Args) -> Result<Py> {
+    Ok(Py::Int(moment(time)?.civil.date().duration_since(jiff::civil::date(1, 1, 1)).as_hours() / 24 + 1))
 }
 
 fn iso_format(time: &Py, args: &Args) -> Result<Py> {

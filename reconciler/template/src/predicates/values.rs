@@ -88,7 +88,8 @@ fn is_defined(value: &Py, wanted: bool) -> Result<Py> {
 }
 
 fn is_uri(text: &Py, args: &Args, has_form: fn(&Url) -> bool) -> Result<Py> {
-    let ([schemes], url) = (args.bind(["schemes"])?, Url::split(text.str()?));
+    let Some(url) = text.as_str().map(Url::split) else { return Ok(false.into()) };
+    let [schemes] = args.bind(["schemes"])?;
     let has_scheme = !schemes.flag_or(false)? || schemes.required()?.contains(&url.scheme.as_str().into())?;
     Ok((has_scheme && has_form(&url)).into())
 }

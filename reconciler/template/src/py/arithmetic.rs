@@ -44,7 +44,9 @@ impl Py {
             }
             (Self::List(a), "+", Self::List(b)) if a.kind == b.kind && a.kind.name() != "range" => {
                 budget::check_items(a.len() + b.len())?;
-                Ok(List::new(a.kind, [&a.items()?[..], &b.items()?].concat()).into())
+                Ok(List::new(a.kind, [&a.items()?[..], &b.items()?].concat())
+                    .literal(a.is_literal && b.is_literal)
+                    .into())
             }
             (Self::Str(_) | Self::List(_), "*", _) => self.repeat(right.as_int().ok_or_else(unsupported)?),
             (_, "*", Self::Str(_) | Self::List(_)) => right.repeat(self.as_int().ok_or_else(unsupported)?),

@@ -11,9 +11,13 @@ use crate::{Key, Map, Renderer, Result, Value, budget};
 pub type Fields = IndexMap<Key, Py, foldhash::fast::RandomState>;
 
 #[derive(Debug)]
-pub struct Dict(Mutex<State>);
+pub struct Dict {
+    /// See [`Py::passed`].
+    pub is_literal: bool,
+    state: Mutex<State>,
+}
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum State {
     /// Without a map, the entries are the renderer's variables.
     Stored {
@@ -26,23 +30,31 @@ enum State {
 
 impl Dict {
     pub fn new(fields: Fields) -> Self {
-        Self(Mutex::new(State::Own(Arc::new(fields))))
+        Self::of(State::Own(Arc::new(fields)))
     }
 
     pub fn stored(map: Arc<Map>, renderer: &Renderer) -> Self {
-        Self(Mutex::new(State::Stored {
-            map: Some(map),
-            renderer: renderer.clone(),
-            read: Fields::default(),
-        }))
+        Self::of(State::Stored { map: Some(map), renderer: renderer.clone(), read: Fields::default() })
     }
 
     pub fn scope(renderer: Renderer) -> Self {
-        Self(Mutex::new(State::Stored { map: None, renderer, read: Fields::default() }))
+        Self::of(State::Stored { map: None, renderer, read: Fields::default() })
+    }
+
+    fn of(state: State) -> Self {
+        Self { is_literal: false, state: Mutex::new(state) }
+    }
+
+    pub fn literal(fields: Fields) -> Self {
+        Self { is_literal: true, state: Mutex::new(State::Own(Arc::new(fields))) }
+    }
+
+    pub fn copy(&self) -> Self {
+        Self { is_literal: self.is_literal, state: Mutex::new(self.state.lock().clone()) }
     }
 
     pub fn len(&self) -> usize {
-        match &*self.0.lock() {
+        match &*self.state.lock() {
             State::Stored { map: Some(map), .. } => map.len(),
             State::Stored { renderer, .. } => renderer.scope().names().len(),
             State::Own(fields) => fields.len(),
@@ -50,11 +62,11 @@ impl Dict {
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        self.0.lock().keys()
+        self.state.lock().keys()
     }
 
     pub fn contains(&self, key: &Key) -> bool {
-        match &*self.0.lock() {
+        match &*self.state.lock() {
             State::Stored { map: Some(map), .. } => map.contains_key(key),
             State::Stored { renderer, .. } => {
                 key.as_str().is_some_and(|name| renderer.scope().get(name).is_some())
@@ -64,12 +76,12 @@ impl Dict {
     }
 
     pub fn get(&self, key: &Key) -> Option<Py> {
-        self.0.lock().get(key)
+        self.state.lock().get(key)
     }
 
     /// The entries as they are now. Some values may be failures.
     pub fn fields(&self) -> Result<Arc<Fields>> {
-        let fields = self.0.lock().own().clone();
+        let fields = self.state.lock().own().clone();
         budget::spend(fields.len())?;
         Ok(fields)
     }
@@ -82,7 +94,7 @@ impl Dict {
     }
 
     pub fn change<T>(&self, change: impl FnOnce(&mut Fields) -> T) -> Result<T> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let fields = Arc::make_mut(state.own());
         let result = change(fields);
         budget::check_items(fields.len())?;
@@ -91,7 +103,7 @@ impl Dict {
 
     /// What it was made from, if nothing has read or changed it.
     pub fn untouched(&self) -> Option<(Value, Renderer)> {
-        match &*self.0.lock() {
+        match &*self.state.lock() {
             State::Stored { map: Some(map), renderer, read } if read.is_empty() => {
                 Some((Value::Map(map.clone()), renderer.clone()))
             }
@@ -150,7 +162,7 @@ impl State {
 /// A loop can nest dictionaries to any depth, and dropping them recurses.
 impl Drop for Dict {
     fn drop(&mut self) {
-        if let State::Own(fields) = self.0.get_mut()
+        if let State::Own(fields) = self.state.get_mut()
             && let Some(fields) = Arc::get_mut(fields)
         {
             budget::with_stack(|| fields.clear());

@@ -18,8 +18,7 @@ impl Py {
             Self::Bytes(bytes) => {
                 str::from_utf8(bytes).map_err(|_| failed!("the bytes are not UTF-8 text"))?.into()
             }
-            // Text keeps every digit, which a float would not.
-            Self::Big(_) => self.text()?.into(),
+            Self::Big(number) => Value::Big(number.clone()),
             Self::Blank => {
                 return Err(failed!("an inline `if` is false and has no `else`, so there is no value"));
             }

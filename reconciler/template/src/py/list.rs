@@ -33,10 +33,12 @@ impl ListKind {
 #[derive(Debug)]
 pub struct List {
     pub kind: ListKind,
+    /// See [`Py::passed`].
+    pub is_literal: bool,
     state: Mutex<State>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum State {
     Stored { values: Arc<Vec<Value>>, renderer: Renderer, read: BTreeMap<usize, Py> },
     Own(Arc<Vec<Py>>),
@@ -44,12 +46,21 @@ enum State {
 
 impl List {
     pub fn new(kind: ListKind, items: Vec<Py>) -> Self {
-        Self { kind, state: Mutex::new(State::Own(Arc::new(items))) }
+        Self { kind, is_literal: false, state: Mutex::new(State::Own(Arc::new(items))) }
     }
 
     pub fn stored(values: Arc<Vec<Value>>, renderer: &Renderer) -> Self {
         let state = State::Stored { values, renderer: renderer.clone(), read: BTreeMap::new() };
-        Self { kind: ListKind::List, state: Mutex::new(state) }
+        Self { kind: ListKind::List, is_literal: false, state: Mutex::new(state) }
+    }
+
+    pub fn literal(mut self, is_literal: bool) -> Self {
+        self.is_literal = is_literal;
+        self
+    }
+
+    pub fn copy(&self) -> Self {
+        Self { state: Mutex::new(self.state.lock().clone()), ..*self }
     }
 
     pub fn len(&self) -> usize {

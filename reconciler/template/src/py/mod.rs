@@ -22,7 +22,7 @@ use num_traits::ToPrimitive;
 pub use spec::padded;
 pub use time::{Duration, Moment};
 
-use crate::{ErrorKind, Key, RenderError, Result, Text, Value, args::Native, error::failed};
+use crate::{ErrorKind, Key, RenderError, Result, Text, Value, args::Native, budget, error::failed};
 
 #[derive(Clone, Debug, Default)]
 pub enum Py {
@@ -67,12 +67,13 @@ impl Py {
             Value::Null => Self::None,
             Value::Bool(flag) => Self::Bool(*flag),
             Value::Int(number) => Self::Int(*number),
+            Value::Big(number) => Self::Big(number.clone()),
             Value::Float(number) => Self::Float(*number),
             Value::Text(text) => Self::Str(text.clone()),
             Value::Date(iso) => Moment::from_iso(iso).map_or_else(|| Self::Str(iso.clone()), Self::from),
             Value::Omit => Self::Omit,
-            Value::List(items) => crate::budget::with_stack(|| items.iter().map(Self::plain).collect()),
-            Value::Map(map) => crate::budget::with_stack(|| {
+            Value::List(items) => budget::with_stack(|| items.iter().map(Self::plain).collect()),
+            Value::Map(map) => budget::with_stack(|| {
                 map.iter().map(|(key, value)| (key.clone(), Self::plain(value))).collect::<Fields>().into()
             }),
             other => other.to_string().into(),
@@ -85,6 +86,23 @@ impl Py {
 
     pub fn record<const N: usize>(fields: [(&str, Self); N]) -> Self {
         fields.into_iter().map(|(name, value)| (Key::from(name), value)).collect::<Fields>().into()
+    }
+
+    /// The value as it goes into or comes out of a call. There Ansible copies a list or a dictionary that
+    /// is written out in the template, so that a change to one no longer reaches the other.
+    pub fn passed(&self) -> Result<Self> {
+        match self {
+            Self::List(list) if list.is_literal => budget::nested(|| {
+                Ok(List::new(list.kind, list.items()?.iter().map(Self::passed).collect::<Result<_>>()?)
+                    .into())
+            }),
+            Self::Dict(dict) if dict.is_literal => budget::nested(|| {
+                let fields = dict.fields()?;
+                let entries = fields.iter().map(|(key, value)| Ok((key.clone(), value.passed()?)));
+                Ok(entries.collect::<Result<Fields>>()?.into())
+            }),
+            other => Ok(other.clone()),
+        }
     }
 
     /// Raises the value if it is a failure.

@@ -69,9 +69,8 @@ impl Dialect {
 /// Whether a condition is a template, not an expression.
 pub fn is_wrapped(condition: &str) -> bool {
     let condition = condition.trim();
-    [("{{", "}}"), ("{%", "%}")]
-        .iter()
-        .any(|(open, close)| condition.starts_with(open) && condition.ends_with(close))
+    (condition.starts_with("{{") || condition.starts_with("{%"))
+        && (condition.ends_with("}}") || condition.ends_with("%}"))
 }
 
 pub struct Rewritten {

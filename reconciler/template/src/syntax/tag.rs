@@ -53,6 +53,10 @@ impl<'a> Tag<'a> {
             if matches!(first, ')' | ']' | '}') {
                 depth = depth.checked_sub(1).ok_or(format!("unexpected `{first}`"))?;
             }
+            if matches!(first, '+' | '-') && ends_with_test(&tokens) {
+                // Jinja takes this for an operator, where minijinja would take it for an argument's sign.
+                tokens.push(Token { text: "()".into(), depth, follows_space: false });
+            }
             if matches!(first, '"' | '\'') {
                 let content = text[1..length - 1].replace('\n', newline);
                 let content = if keeps_backslashes { content } else { unescape(&content)? };
@@ -145,6 +149,12 @@ const KEYWORDS: [&str; 8] = ["and", "or", "not", "in", "is", "if", "elif", "else
 
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+fn ends_with_test(tokens: &[Token]) -> bool {
+    let mut before = tokens.iter().rev().map(|token| &*token.text);
+    before.next().is_some_and(|name| name.starts_with(is_word) && name != "not")
+        && before.find(|word| *word != "not") == Some("is")
 }
 
 /// A `+` after anything else is a sign, which changes nothing.

@@ -17,6 +17,7 @@ use crate::{
 fn arguments<'a>(given: &[Value], renderer: &'a Renderer) -> Result<Args<'a>> {
     let mut args = Args::new(Vec::new(), renderer);
     for (value, label) in given[1..].iter().map(Py::from).zip(text(&given[0]).split(',')) {
+        let value = value.passed()?;
         match label {
             "" => args.positional.push(value),
             "*" => args.positional.extend_from_slice(&value.items()?),
@@ -28,13 +29,26 @@ fn arguments<'a>(given: &[Value], renderer: &'a Renderer) -> Result<Args<'a>> {
             name => args.named.push((name.into(), value)),
         }
     }
-    Ok(args)
+    let is_repeated =
+        |index: &usize| args.named[..*index].iter().any(|(name, _)| *name == args.named[*index].0);
+    // Only a few are ever written out; `**` may give thousands, which do not repeat.
+    match (0..args.named.len().min(16)).find(is_repeated) {
+        Some(index) => Err(failed!("the argument `{}` is given twice", args.named[index].0)),
+        None => Ok(args),
+    }
 }
 
 pub fn plugin(kind: PluginKind, given: &[Value]) -> Result<Py> {
     let (run, name) = (Run::current()?, text(&given[1]));
     let callee = Callee::new(kind, name, given[2].as_usize(), &run.renderer);
-    callee.call(&Py::from(&given[0]), &arguments(&given[3..], &run.renderer)?)
+    // A loop may ask these of a growing list at every turn, and they need no copy of it.
+    let only_looks = kind == PluginKind::Test || matches!(name, "length" | "count" | "first" | "last");
+    let input = Py::from(&given[0]);
+    let input = if only_looks { input } else { input.passed()? };
+    match callee.call(&input, &arguments(&given[3..], &run.renderer)?)? {
+        Py::List(range) if range.kind.name() == "range" => Ok(range.items()?.to_vec().into()),
+        result => result.passed(),
+    }
 }
 
 /// A method may be called only for what it changes, so its failure can't wait until its result is used.
@@ -43,7 +57,7 @@ pub fn method(state: &mut State, given: &[Value]) -> Result<Py> {
     if !result.is_undefined() {
         result.checked()?;
     }
-    Ok(result)
+    result.passed()
 }
 
 fn method_result(state: &mut State, given: &[Value]) -> Result<Py> {

@@ -7,7 +7,7 @@ use crate::{
     PluginKind, Result, SourceKind, budget,
     error::failed,
     functions,
-    py::{Fields, Py},
+    py::{Dict, Fields, List, ListKind, Py},
 };
 
 /// The rewriter decides how many operands each one gets.
@@ -30,7 +30,7 @@ const OPERATIONS: &[(&str, Operation)] = &[
     ("finish", |_, _| Ok(Run::current()?.output.finish().into())),
     ("global", |_, given| Ok(functions::global(text(&given[0])).into())),
     ("item", |_, given| py(given, 0).item(&py(given, 1)).map(Value::from)),
-    ("list", |_, given| Ok(Py::from(items(&given[0])?).into())),
+    ("list", |_, given| literal(ListKind::List, &given[0])),
     ("locate", |state, given| includes::locate(state, &py(given, 0), given[1].is_true(), given[2].is_true())),
     ("method", |state, given| calls::method(state, given).map(Value::from)),
     ("negation", |_, given| Ok((!py(given, 0).is_true()?).into())),
@@ -38,7 +38,7 @@ const OPERATIONS: &[(&str, Operation)] = &[
     ("slice", |_, given| py(given, 0).slice(&py(given, 1), &py(given, 2), &py(given, 3)).map(Value::from)),
     ("template", |_, given| embedded(text(&given[0])).map(Value::from)),
     ("test", |_, given| calls::plugin(PluginKind::Test, given).map(Value::from)),
-    ("tuple", |_, given| Ok(Py::tuple(items(&given[0])?).into())),
+    ("tuple", |_, given| literal(ListKind::Tuple, &given[0])),
     ("unpack", |_, given| unpack(py(given, 0), &given[1])),
 ];
 
@@ -66,9 +66,13 @@ fn items(literal: &Value) -> Result<Vec<Py>> {
     Ok(items.iter().map(Py::from).collect())
 }
 
+fn literal(kind: ListKind, written: &Value) -> Result<Value> {
+    Ok(Py::from(List::new(kind, items(written)?).literal(true)).into())
+}
+
 fn dict(keys_and_values: &[Py]) -> Result<Py> {
     let fields = keys_and_values.chunks_exact(2).map(|pair| Ok((pair[0].key()?, pair[1].clone())));
-    Ok(fields.collect::<Result<Fields>>()?.into())
+    Ok(Dict::literal(fields.collect::<Result<Fields>>()?).into())
 }
 
 fn assign(target: &Py, name: &str, value: Py) -> Result<Py> {

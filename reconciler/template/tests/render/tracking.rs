@@ -125,6 +125,7 @@ fn a_vault_value_can_stay_encrypted() {
     assert!(text("secret | to_json(vault_to_text=false)").starts_with(r#"{"__ansible_vault": "$ANSIBLE"#));
     let encrypted = "a: !vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    3132\n";
     assert_eq!(text("{'a': secret} | to_nice_yaml(vault_behavior='keep_encrypted')"), encrypted);
+    assert_eq!(text("[secret] | to_yaml(vault_behavior='redact')"), "[<redacted>]\n");
     let unrendered = Value::from(map([("b", template("{{ x }}")), ("a", Value::Sealed(Arc::new(Vaulted)))]));
     assert_eq!(unrendered.to_nice_yaml().unwrap(), format!("{encrypted}b: '{{{{ x }}}}'\n"));
 }
