@@ -1,7 +1,9 @@
 """Reduces what a playbook registered to what is compared, and compares it."""
 
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import Any
 
 from playbook import phases_of
 
@@ -15,13 +17,13 @@ KEPT_ON_FAILURE = ("rc", "status", "status_code")
 MASKS = {r"\.\d+\.\d{4}-\d\d-\d\d@[\d:]{8}~": ".BACKUP~"}
 
 
-def masked(text, scenario):
+def masked(text: str, scenario: Any) -> str:
     for pattern, replacement in (MASKS | scenario.get("mask", {})).items():
         text = re.sub(pattern, replacement, text)
     return text
 
 
-def flatten(value, path=""):
+def flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Yield each leaf with its dotted path. A list of plain values is one leaf."""
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         value = dict(enumerate(value))
@@ -32,11 +34,11 @@ def flatten(value, path=""):
         yield from flatten(item, f"{path}{key}.")
 
 
-def is_named(path, patterns):
+def is_named(path: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}.*") for pattern in patterns)
 
 
-def result_of(registered, scenario):
+def result_of(registered: Any, scenario: Any) -> dict[str, Any]:
     if "files" in registered:
         # Directories are listed in the order that the filesystem chooses.
         registered["files"].sort(key=lambda file: file["path"] if isinstance(file, dict) else "")
@@ -44,7 +46,7 @@ def result_of(registered, scenario):
     return {path: masked(value, scenario) if isinstance(value, str) else value for path, value in result.items()}
 
 
-def compared(result, scenario, step):
+def compared(result: Any, scenario: Any, step: Any) -> dict[str, Any]:
     wanted = step.get("compare", KEPT_ON_FAILURE if result["failed"] else scenario.get("compare", ["*"]))
     ignored = [*IGNORED, *scenario.get("ignore", []), *step.get("ignore", [])]
     spelt_out = step.get("compare", [])
@@ -55,28 +57,29 @@ def compared(result, scenario, step):
     }
 
 
-def state_of(registered, scenario):
-    state = {}
+def state_of(registered: Any, scenario: Any) -> dict[str, Any]:
+    state: dict[str, list[str]] = {}
     for line in registered["stdout"].replace("\r", "").split("\n"):
         key, tab, value = line.partition("\t")
         if tab:
             state.setdefault(key, []).append(masked(value, scenario))
     # A masked name may stand for several files.
-    merged = {}
+    merged: dict[str, list[str]] = {}
     for key, lines in sorted(state.items(), key=lambda item: item[1]):
         merged.setdefault(masked(key, scenario), []).extend(lines)
     return merged
 
 
-def observe(scenario, registered, phases):
+def observe(scenario: Any, registered: Any, phases: tuple[str, ...]) -> dict[str, Any]:
     """For each step and phase: the result, and the entries of the host's state that it altered."""
-    steps, state = {}, {}
+    steps: dict[str, Any] = {}
+    state: dict[str, Any] = {}
     for number, step in enumerate(scenario["steps"]):
         if step["name"] in steps:
             raise RuntimeError(f"two steps are named {step['name']}")
         if before := registered.get(f"state_{number}_before"):
             state = state_of(before, scenario)
-        seen = steps[step["name"]] = {}
+        seen = steps.setdefault(step["name"], {})
         for phase in phases_of(step, phases):
             result = result_of(registered[f"result_{number}_{phase}"], scenario)
             seen[phase] = result if "recheck" in phases else compared(result, scenario, step)
@@ -89,31 +92,33 @@ def observe(scenario, registered, phases):
     return steps
 
 
-def abridge(step):
+def abridge(step: Any) -> None:
     """A recording gives other phases only where they differ from `apply`; of `check`, only the outcome."""
     real = step["apply"]
     step["check"] = {flag: step["check"][flag] for flag in OUTCOME}
     if "again" in step:
         again = step["again"]
-        step["again"] = {path: again.get(path, "<ABSENT>") for path in real | again if real.get(path) != again.get(path)}
+        step["again"] = {
+            path: again.get(path, "<ABSENT>") for path in real | again if real.get(path) != again.get(path)
+        }
 
 
-def differences(expected, actual):
+def differences(expected: Any, actual: Any) -> Iterator[str]:
     for path, value in expected.items():
         if value != "<ABSENT>" and actual.get(path, "<ABSENT>") != value:
             yield f"{path} is {actual.get(path, '<ABSENT>')!r}, not {value!r}"
 
 
-def mispredicts(preview, real, reference):
+def mispredicts(preview: Any, real: Any, reference: Any) -> bool:
     """A preview must foretell the real run. It may decline only where Ansible's does."""
     if preview["skipped"]:
         return not (reference["skipped"] or real["skipped"])
     if real["failed"]:
         return not (preview["failed"] or preview["changed"] or not (reference["failed"] or reference["changed"]))
-    return preview["failed"] or preview["changed"] != real["changed"]
+    return bool(preview["failed"] or preview["changed"] != real["changed"])
 
 
-def faults_of(scenario, step, recorded, seen):
+def faults_of(scenario: Any, step: Any, recorded: Any, seen: Any) -> Iterator[str]:
     instead = step.get("instead", {})
     if "check state" in seen:
         yield f"check mode altered {seen['check state']}"
@@ -137,7 +142,7 @@ def faults_of(scenario, step, recorded, seen):
             yield f"{preview} said {said}, but the real run had changed={seen[phase]['changed']}{why}"
 
 
-def judge(scenario, recording, steps):
+def judge(scenario: Any, recording: Any, steps: Any) -> list[str]:
     return [
         f"{step['name']}: {fault}"
         for step in scenario["steps"]

@@ -1,5 +1,7 @@
 """Turns a scenario into a playbook that registers each result, and the host's state after it."""
 
+from typing import Any
+
 # Ansible's second preview would tell nothing, and recording is slow.
 ANSIBLE_PHASES = ("check", "apply", "again")
 PHASES = ("check", "apply", "recheck", "again")
@@ -13,11 +15,11 @@ find {paths} -type f -exec sha1sum {{}} + | sed -E 's/^(.{{8}}).{{34}}(.*)/\2\ts
 """
 
 
-def shell(script, **keywords):
+def shell(script: str, **keywords: Any) -> dict[str, Any]:
     return {"raw": "{% raw %}" + script + "{% endraw %}", "changed_when": False, **keywords}
 
 
-def snapshot(scenario, variable):
+def snapshot(scenario: Any, variable: str) -> dict[str, Any]:
     watched = " ".join(scenario.get("watch", ["/srv/t"]))
     script = LIST_FILES.format(paths=watched) if watched else ""
     if "probe" in scenario:
@@ -25,11 +27,11 @@ def snapshot(scenario, variable):
     return shell(f"exec 2>/dev/null; export LC_ALL=C\n{script}true", register=variable)
 
 
-def phases_of(step, phases):
+def phases_of(step: Any, phases: tuple[str, ...]) -> tuple[str, ...]:
     return phases[:2] if step.get("once") else phases
 
 
-def playbook(scenario, phases):
+def playbook(scenario: Any, phases: tuple[str, ...]) -> list[Any]:
     tasks = [shell("set -e; cd /srv/t\n" + scenario.get("setup", ""))]
     for number, step in enumerate(scenario["steps"]):
         if "setup" in step:

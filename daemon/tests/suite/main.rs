@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod lab_differential;
 mod lab_site;
 mod lab_system;
 mod lab_transport;

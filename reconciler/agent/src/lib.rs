@@ -16,6 +16,7 @@ mod diff;
 mod facts;
 pub mod failure;
 pub mod files;
+mod foreign;
 pub mod host;
 pub mod job;
 mod modules;

@@ -3,11 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use moorline_protocol::{Call, Contents, Mode, ModuleInfo, Reply, Status};
+use moorline_protocol::{Call, Contents, Foreign, Mode, ModuleInfo, Reply, Status};
 
 use crate::apply::Applier;
 use crate::modules::MODULES;
-use crate::{Failure, Host, Module, Plan, Result, args, diff, fail, files, job};
+use crate::{Failure, Host, Module, Plan, Result, args, diff, fail, files, foreign, job};
 
 /// A line of the registry.
 pub(crate) struct Entry {
@@ -49,7 +49,8 @@ pub fn catalog() -> Vec<ModuleInfo> {
 pub fn execute(call: &Call, contents: &mut dyn Contents) -> Reply {
     let name = call.module.as_str();
     match MODULES.iter().find(|entry| entry.name == name || entry.aliases.contains(&name)) {
-        Some(_) if call.background => job::start(call, contents),
+        _ if call.background => job::start(call, contents),
+        None if name == Foreign::MODULE => foreign::execute(call, contents),
         Some(entry) => execute_entry(entry, call, contents),
         None => Reply::failed(format!("the agent has no module `{name}`")),
     }

@@ -143,7 +143,10 @@ impl Survey<'_> {
             self.project.native.get(&*module.name).filter(|_| !actions::has_own_parameters(module))
         {
             let is_unknown = |name: &&str| {
-                !info.parameters.contains(name) && *name != FREE_FORM && !Template::has_syntax(name)
+                !info.parameters.contains(name)
+                    && *name != FREE_FORM
+                    && !Template::has_syntax(name)
+                    && !actions::falls_back_for(self.project, module, name)
             };
             for name in args.keys().filter_map(|name| name.as_str()).filter(is_unknown) {
                 let problem =

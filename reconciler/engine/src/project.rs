@@ -36,6 +36,7 @@ pub struct Project {
     pub(crate) trees: Arc<Trees>,
     pub(crate) hashes: Arc<crate::actions::Hashes>,
     plugins: PythonPlugins,
+    pub(crate) payloads: Arc<crate::actions::Payloads>,
 }
 
 impl Project {
@@ -79,6 +80,7 @@ impl Project {
             trees: self.trees.clone(),
             hashes: self.hashes.clone(),
             plugins: self.plugins.clone(),
+            payloads: self.payloads.clone(),
             lookups,
         })
     }
@@ -111,6 +113,7 @@ impl Project {
             lookups,
             hashes: Arc::default(),
             plugins,
+            payloads: Arc::default(),
         }
     }
 

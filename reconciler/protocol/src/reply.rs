@@ -17,6 +17,9 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// A field whose name ends in this holds JSON text, which takes a fraction of the agent's memory.
+    pub const PACKED: &str = " as JSON";
+
     pub fn failed(message: impl Into<String>) -> Self {
         let fields = Fields::from_iter([("msg".to_owned(), message.into().into())]);
         Self { status: Status::Failed, fields, ..Self::default() }

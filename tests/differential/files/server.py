@@ -9,6 +9,7 @@ import ssl
 import threading
 import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 SHOWN = ("accept", "authorization", "content-type", "cookie", "user-agent", "x-mark")
 
@@ -32,7 +33,7 @@ class Handler(SimpleHTTPRequestHandler):
 
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        _, route, *rest = self.path.split("?")[0].split("/")
+        _, route, *rest = urlsplit(self.path).path.split("/")
         if route == "basic" and self.headers.get("Authorization") != "Basic bWU6cHc=":
             self.answer(401, b"who?", [("WWW-Authenticate", 'Basic realm="r"')])
         elif route == "digest" and not self.digest_is_right():

@@ -13,6 +13,7 @@ steps:
   - {name: ping, once: true, ping: {data: x}}
   - {name: job, once: true, shell: sleep 0.2; echo done, async: 10, poll: 1}
   - {name: job fails, once: true, shell: exit 3, async: 10, poll: 1}
-  - {name: job runs out of time, once: true, command: sleep 30, async: 1, poll: 1}
-  - {name: job is left to run, once: true, command: sleep 30, async: 60, poll: 0}
+  # Ansible starts a job even in check mode.
+  - {name: job runs out of time, once: true, command: sleep 30, async: 1, poll: 1, instead: {check: {skipped: true}}}
+  - {name: job is left to run, once: true, command: sleep 30, async: 60, poll: 0, instead: {check: {skipped: true}}}
   - {name: no such job, once: true, async_status: {jid: none}, compare: [finished, msg]}

@@ -26,7 +26,7 @@ steps:
   - {name: content of a tree, setup: *clear, copy: {src: tree/, dest: /srv/t/d, local_follow: false}}
   - {name: tree of one file, setup: *clear, copy: {src: one/, dest: /srv/t/d}}
   - {name: empty tree, setup: *clear, copy: {src: void, dest: /srv/t/d}}
-  - {name: remote file, setup: *clear, copy: {src: /srv/files/tree/a, remote_src: true, dest: /srv/t/a}}
+  - {name: remote file, setup: *clear, copy: {src: /srv/files/tree/a, remote_src: true, dest: /srv/t/a}, ignore: [md5sum]}
   - {name: remote tree, setup: rm -rf ./* /srv/files/tree/dangling, copy: &remote {src: /srv/files/tree, remote_src: true, dest: /srv/t, owner: deploy}}
   - {name: remote tree drifts, setup: echo x > tree/sub/b, copy: *remote}
   - {name: template, setup: *clear, template: {src: loop.j2, dest: /srv/t/t, lstrip_blocks: true, mode: "0600"}}

@@ -9,7 +9,8 @@ steps:
   - {name: older on the server, get_url: {url: "{{ at }}/b.txt", dest: /srv/t/a}}
   - {name: newer on the server, setup: touch -d 2019-01-01 a, get_url: {url: "{{ at }}/b.txt", dest: /srv/t/a, backup: true}}
   - {name: forced, get_url: {url: "{{ at }}/a.txt", dest: /srv/t/a, force: true}}
-  - {name: only the mode, get_url: {url: "{{ at }}/a.txt", dest: /srv/t/a, mode: "0600"}}
+  # Ansible leaves the mode wrong if the server answers 304.
+  - {name: only the mode, get_url: {url: "{{ at }}/a.txt", dest: /srv/t/a, mode: "0600"}, instead: {apply: {changed: true, mode: "0600"}, again: {mode: "0600"}, apply state: {/srv/t/a: ["f 600 deploy:root 1 ", one, sha1 c7059bb1]}}}
   - {name: checksum matches, get_url: {url: "http://localhost:8001/a", dest: /srv/t/a, checksum: "sha256:{{ one | upper }}", mode: "0644"}}
   - {name: checksum differs, setup: echo drift > a, get_url: {url: "{{ at }}/a.txt", dest: /srv/t/a, checksum: "sha256:{{ one }}"}}
   - {name: wrong download, once: true, get_url: {url: "{{ at }}/b.txt", dest: /srv/t/wrong, checksum: "sha256:{{ one }}"}}

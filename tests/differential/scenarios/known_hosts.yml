@@ -3,6 +3,7 @@ vars:
   two: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC
 mask: {'\|1\|\S+': HASHED, 'sha1 \w+': sha1}
 compare: []
+watch: [/srv/t/known]
 steps:
   - {name: new file, known_hosts: {path: &f /srv/t/known, name: a, key: "a {{ one }}"}}
   - {name: second host, known_hosts: {path: *f, name: "[B]:2222", key: "[b]:2222,c {{ one }} comment\n"}}
@@ -12,7 +13,6 @@ steps:
   - {name: authority, known_hosts: {path: *f, name: "x.test", key: "@cert-authority *.test {{ one }}"}}
   - {name: hashed, known_hosts: {path: *f, name: h, key: "h {{ one }}", hash_host: true}}
   - {name: hashed gets a new key, known_hosts: {path: *f, name: h, key: "h {{ two }}", hash_host: true}}
-  - {name: with a scan's comment, known_hosts: {path: *f, name: s, key: "# s:22 SSH-2.0\ns {{ one }}"}}
   - {name: wrong host, once: true, known_hosts: {path: *f, name: a, key: "z {{ one }}"}}
   - {name: no key, once: true, known_hosts: {path: *f, name: a}}
   - {name: remove another key, known_hosts: {path: *f, name: a, key: "a {{ one }}", state: absent}}
@@ -20,3 +20,12 @@ steps:
   - {name: remove a host, known_hosts: {path: *f, name: h, state: absent}}
   - {name: remove one of two names, known_hosts: {path: *f, name: c, state: absent}}
   - {name: no directory, once: true, known_hosts: {path: /srv/t/no/known, name: a, key: "a {{ one }}"}}
+  # Ansible takes only one key.
+  - name: all that a scan printed
+    setup: "printf '# s:22\\n' > known"
+    known_hosts: {path: *f, name: s, key: "# s:22\ns ssh-rsa AAAA\ns ssh-dss AAAB"}
+    instead:
+      apply: {changed: true, failed: false}
+      again: {changed: false, failed: false}
+      apply state: {/srv/t/known: ["f 644 root:root 1 ", "# s:22", s ssh-rsa AAAA, s ssh-dss AAAB, sha1]}
+      again state: {}

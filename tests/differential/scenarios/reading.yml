@@ -6,7 +6,8 @@ steps:
   - {name: stat a file, once: true, stat: {path: /srv/t/a.txt, checksum_algorithm: sha256}}
   - {name: stat a link, once: true, stat: {path: /srv/t/dangling}}
   - {name: stat through a link, once: true, stat: {path: /srv/t/link, follow: true, get_mime: false}}
-  - {name: stat nothing, once: true, stat: {path: /srv/t/a.txt/x}}
+  # Ansible fails.
+  - {name: stat nothing, once: true, stat: {path: /srv/t/a.txt/x}, instead: {apply: {failed: false, stat.exists: false}}}
   - {name: stat what is closed, once: true, become: false, stat: {path: /root/x}}
   - {name: slurp, once: true, slurp: {path: /srv/t/link}}
   - {name: slurp as text, once: true, slurp: {src: /srv/t/a.txt, armor: false}}

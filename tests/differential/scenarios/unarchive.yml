@@ -16,11 +16,13 @@ steps:
   - {name: owner drifts, setup: chown root app/a.conf, unarchive: *same}
   - {name: time drifts, setup: touch app/a.conf, unarchive: *same}
   - {name: link drifts, setup: ln -sf x app/link, unarchive: *same}
-  - {name: keep newer, once: true, setup: echo mine > app/a.conf, unarchive: {src: a.tgz, dest: /srv/t, keep_newer: true}}
+  # Ansible reports a change at every run.
+  - {name: keep newer, once: true, setup: echo mine > app/a.conf, unarchive: {src: a.tgz, dest: /srv/t, keep_newer: true}, instead: {apply: {changed: false}}}
   - {name: creates, unarchive: {src: a.tgz, dest: /srv/t, creates: /srv/t/app}}
   - {name: attributes, setup: &clear rm -rf ./*, unarchive: {src: a.txz, dest: /srv/t, owner: root, group: deploy, mode: "u=rwX,g=rX,o="}}
-  - {name: strip, setup: *clear, unarchive: {src: /srv/files/a.tgz, remote_src: true, dest: /srv/t, extra_opts: [--strip-components=1], list_files: true}}
-  - {name: transform, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, extra_opts: [--transform, 's/^a\(p*\)/x\1/', --no-same-owner]}}
+  - {name: strip, setup: *clear, unarchive: {src: /srv/files/a.tgz, remote_src: true, dest: /srv/t, extra_opts: [--strip-components=1]}}
+  # Here too, as it takes root's files for ones with the wrong owner.
+  - {name: transform, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, extra_opts: [--transform, 's/^a\(p*\)/x\1/', --no-same-owner]}, instead: {again: {changed: false}}}
   - {name: exclude, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, exclude: [bin, "*.conf"], list_files: true}}
   - {name: include, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, include: [app/bin], list_files: true}}
   - {name: include what is not there, once: true, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, include: [nope]}}

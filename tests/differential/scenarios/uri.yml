@@ -3,6 +3,7 @@ setup: |
   echo page > /srv/www/page.txt; touch -d 2020-01-01 /srv/www/page.txt; echo there > /srv/there
 controller: echo here > here.txt
 vars: {at: "http://localhost:8000"}
+mask: {'={15}\d+==': BOUNDARY}
 ignore: [date, content_length]
 steps:
   - {name: get, once: true, uri: {url: "{{ at }}/page.txt"}}
@@ -56,5 +57,6 @@ steps:
   - {name: exempt from the proxy, once: true, uri: {url: "{{ at }}/echo"}, environment: {http_proxy: "http://localhost:8001", no_proxy: "x, localhost"}}
   - {name: creates, once: true, uri: {url: "{{ at }}/echo", creates: /srv/there}, compare: []}
   - {name: removes, once: true, uri: {url: "{{ at }}/echo", removes: /srv/none}, compare: []}
+  - {name: proxy, once: true, uri: {url: "http://localhost:8001/echo"}, environment: {http_proxy: "{{ at }}"}}
   - {name: dest, uri: {url: "{{ at }}/page.txt", dest: /srv/t/page, mode: "0640", status_code: [200, 304]}}
   - {name: dest directory, uri: {url: "{{ at }}/page.txt", dest: /srv/t}}

@@ -7,7 +7,7 @@ mod write;
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use moorline_protocol::{Contents, OfferKind};
@@ -19,17 +19,22 @@ use crate::{Applied, Content, Context, Host, Operation, Result, fail};
 /// Hidden, so that a pattern such as `conf.d/*` never picks one up.
 const TEMPORARY_PREFIX: &str = ".moorline-";
 
+/// Up to this many files are synced one by one. For more, it is quicker to sync the whole filesystem.
+const FEW: usize = 32;
+
 pub(crate) struct Applier<'a> {
     host: &'a Host,
     contents: &'a mut dyn Contents,
     applied: Applied,
     /// Directories whose entries changed. Each is synced once, however many files it got.
     unsynced: BTreeSet<PathBuf>,
+    /// New files written since the last sync.
+    new_files: usize,
 }
 
 impl<'a> Applier<'a> {
     pub fn new(host: &'a Host, contents: &'a mut dyn Contents) -> Self {
-        Self { host, contents, applied: Applied::default(), unsynced: BTreeSet::new() }
+        Self { host, contents, applied: Applied::default(), unsynced: BTreeSet::new(), new_files: 0 }
     }
 
     pub fn apply(&mut self, operation: Operation) -> Result<()> {
@@ -76,9 +81,15 @@ impl<'a> Applier<'a> {
 
     /// Makes the changes so far durable, and hands over what they produced.
     pub fn finish(&mut self) -> Result<Applied> {
+        let (wholesale, mut devices) = (std::mem::take(&mut self.new_files) > FEW, BTreeSet::new());
+        let mut sync = |directory: File| match wholesale {
+            true if devices.insert(directory.metadata()?.dev()) => Ok(rustix::fs::syncfs(directory)?),
+            true => Ok(()),
+            false => directory.sync_all(),
+        };
         for path in std::mem::take(&mut self.unsynced) {
             // A directory may be gone again or closed to reading, and some filesystems can't sync one.
-            match File::open(&path).map(|directory| directory.sync_all()) {
+            match File::open(&path).map(&mut sync) {
                 Ok(Err(error))
                     if !matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) =>
                 {

@@ -7,13 +7,10 @@ use std::path::Path;
 
 use rustix::fs::{CWD, Mode};
 
-use super::{Applier, TEMPORARY_PREFIX, attributes, link};
+use super::{Applier, FEW, TEMPORARY_PREFIX, attributes, link};
 use crate::archive::{Kind, Placed, Unpacking};
 use crate::files::{self, Moment, Times};
 use crate::{Context, Result};
-
-/// Up to this many files are synced one by one. For more, it is quicker to sync the whole filesystem.
-const FEW: usize = 32;
 
 impl Applier<'_> {
     pub(super) fn unpack(&mut self, unpacking: &Unpacking) -> Result<()> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::XattrFlags;
 use tempfile::NamedTempFile;
 
-use super::{Applier, TEMPORARY_PREFIX, attributes};
+use super::{Applier, FEW, TEMPORARY_PREFIX, attributes};
 use crate::files::{self, Attributes, FileMode, selinux};
 use crate::program::split_words;
 use crate::{Context, FileWrite, Program, Result, fail};
@@ -27,7 +27,11 @@ impl Applier<'_> {
         .cannot("write", path)?;
         self.copy(&write.content, draft.as_file_mut(), path)?;
         let mode = self.dress(&draft, write, old.as_ref())?;
-        draft.as_file().sync_all().cannot("write", path)?;
+        // A new file has no old content to lose, so a great many of them can share one sync at the end.
+        self.new_files += usize::from(old.is_none());
+        if old.is_some() || self.new_files <= FEW {
+            draft.as_file().sync_all().cannot("write", path)?;
+        }
         // A file that is open for writing can't be executed, which a validator may want to do.
         let draft = draft.into_temp_path();
         if let Some(command) = write.validate.as_deref().filter(|command| !command.is_empty()) {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::args::{Pattern, yes};
 use crate::files::checksum::md5sum;
 use crate::files::{self, FileOptions, edit};
-use crate::{Change, Content, Context, FileWrite, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Content, Context, FileWrite, Host, HostPath, Module, Plan, Result, fail};
 
 #[derive(Deserialize)]
 pub struct Assemble {
@@ -45,11 +45,7 @@ impl Module for Assemble {
                 host.list(&self.src).and_then(|paths| self.assemble(host, paths))
             }
             Some(_) => fail!("{} is not a directory", self.src),
-            None => {
-                let mut plan = Plan::new();
-                plan.push(Change::blocked(format!("the directory {} does not exist", self.src)));
-                Ok(plan)
-            }
+            None => fail!("the directory {} does not exist", self.src),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use moorline_protocol::Fields;
+use moorline_protocol::{Fields, Reply};
 use moorline_pyregex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::args::{Pattern, wildcard, yes};
 use crate::files::checksum::Algorithm;
 use crate::files::{self, FileMode};
-use crate::{Context, Encoding, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Context, Encoding, Host, Module, Plan, Result, fail};
 
 const AGES: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
 const SIZES: [(char, i64); 5] = [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
@@ -22,7 +22,7 @@ const SIZES: [(char, i64); 5] = [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g',
 #[derive(Deserialize)]
 pub struct Find {
     #[serde(alias = "name", alias = "path")]
-    paths: Vec<HostPath>,
+    paths: Vec<String>,
     #[serde(default, alias = "pattern")]
     patterns: Vec<String>,
     #[serde(default, alias = "exclude")]
@@ -112,7 +112,11 @@ struct Search<'a> {
     age: Option<Bound>,
     size: Option<Bound>,
     now: f64,
-    files: Vec<Value>,
+    /// As JSON, each followed by a comma.
+    files: String,
+    matched: u64,
+    /// The directory being searched, and how the task wrote it.
+    root: (PathBuf, PathBuf),
     examined: usize,
     skipped: Fields,
 }
@@ -134,28 +138,36 @@ impl Module for Find {
             age: Bound::read("age", self.age.as_deref(), AGES)?,
             size: Bound::read("size", self.size.as_deref(), SIZES)?,
             now: jiff::Timestamp::now().as_duration().as_secs_f64(),
-            files: Vec::new(),
+            files: String::new(),
+            matched: 0,
+            root: Default::default(),
             examined: 0,
             skipped: Fields::new(),
         };
         for path in &self.paths {
-            search.walk(path, 1, &mut HashSet::new())?;
+            search.root = (host.path(path), host.expand(path).into());
+            search.walk(&host.path(path), 1, &mut HashSet::new())?;
         }
         let message = match (search.is_full(), search.skipped.is_empty()) {
             (true, _) => "the limit was reached",
             (false, true) => "all paths were examined",
             (false, false) => "some paths were not examined; see skipped_paths",
         };
-        let mut plan = Plan::new().with("matched", search.files.len()).with("examined", search.examined);
+        let mut plan = Plan::new().with("matched", search.matched).with("examined", search.examined);
         plan.warnings
             .extend(search.skipped.iter().map(|(path, why)| format!("`find` left out {path}: {why}")));
-        Ok(plan.with("files", search.files).with("skipped_paths", search.skipped).with("msg", message))
+        search.files.pop();
+        search.files.insert(0, '[');
+        Ok(plan
+            .with(&format!("files{}", Reply::PACKED), search.files + "]")
+            .with("skipped_paths", search.skipped)
+            .with("msg", message))
     }
 }
 
 impl Search<'_> {
     fn is_full(&self) -> bool {
-        self.asked.limit.is_some_and(|limit| self.files.len() as u64 >= limit.get())
+        self.asked.limit.is_some_and(|limit| self.matched >= limit.get())
     }
 
     /// `above` holds the directories that lead here, so that a cycle of links ends.
@@ -213,7 +225,10 @@ impl Search<'_> {
         if self.asked.get_checksum && found.is_file() {
             status.insert("checksum".to_owned(), self.asked.checksum_algorithm.of_file(path)?.into());
         }
-        self.files.push(status.into());
+        let below = path.strip_prefix(&self.root.0).unwrap_or(path);
+        status.insert("path".to_owned(), files::text(&self.root.1.join(below)).into());
+        self.files.extend([&Value::from(status).to_string(), ","]);
+        self.matched += 1;
         Ok(())
     }
 

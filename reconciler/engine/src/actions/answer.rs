@@ -91,8 +91,14 @@ impl From<Reply> for Answer {
             moorline_protocol::Status::Failed => Status::Failed,
         };
         let changed = reply.changed();
-        let mut fields: Map =
-            reply.fields.into_iter().map(|(name, value)| (name.into(), Value::from_json(value))).collect();
+        let unpacked = |(name, value): (String, serde_json::Value)| {
+            let json = || {
+                Some((name.strip_suffix(Reply::PACKED)?.into(), serde_json::from_str(value.as_str()?).ok()?))
+            };
+            let (name, value) = json().unwrap_or_else(|| (name.into(), value));
+            (name, Value::from_json(value))
+        };
+        let mut fields: Map = reply.fields.into_iter().map(unpacked).collect();
         for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
             if let Some(text) =
                 fields.get(stream).and_then(Value::as_str).filter(|_| !fields.contains_key(lines))

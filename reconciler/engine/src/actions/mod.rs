@@ -6,6 +6,7 @@ mod argument_spec;
 mod commands;
 mod copy;
 mod fetch;
+mod foreign;
 mod include_vars;
 mod inventory;
 mod messages;
@@ -28,6 +29,7 @@ use moorline_transport::Job;
 
 pub(crate) use self::{
     answer::Answer,
+    foreign::Payloads,
     offers::Hashes,
     request::{Args, Request},
 };
@@ -97,9 +99,16 @@ fn action(module: &Module) -> Option<Action> {
 pub(crate) fn prepare(request: &Request) -> Result<Work> {
     check_support(request.project(), &request.module)?;
     check_free_form(&request.module, &request.written)?;
-    match action(&request.module) {
-        Some(action) => action(request),
-        None => Ok(Work::Call(request.job(&request.module.name, request.args()?)?)),
+    if let Some(action) = action(&request.module) {
+        return action(request);
+    }
+    let (project, module, args) = (request.project(), &request.module, request.args()?);
+    if !project.native.contains_key(&*module.name) {
+        return foreign::prepare(request, module, args);
+    }
+    match foreign::twin_for(project, module, args.0.keys().filter_map(|name| name.as_str())) {
+        Some(twin) => foreign::prepare(request, &twin, args),
+        None => Ok(Work::Call(request.job(&module.name, args)?)),
     }
 }
 
@@ -107,9 +116,12 @@ pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_proj
     if action(module).is_some() || project.native.contains_key(&*module.name) {
         return Ok(());
     }
-    let name = module.name.trim_start_matches("ansible.legacy.");
-    Err(Diagnostic::new(format!("Moorline can't run the module `{name}`"))
-        .hint("docs/modules.md lists those that it runs"))
+    foreign::check_support(project, module)
+}
+
+/// Whether a parameter that the native module lacks makes its twin in Python run in its place.
+pub(crate) fn falls_back_for(project: &Project, module: &Module, parameter: &str) -> bool {
+    action(module).is_none() && foreign::twin_for(project, module, [parameter].into_iter()).is_some()
 }
 
 pub(crate) fn check_free_form(module: &Module, args: &Map) -> moorline_project::Result<()> {

@@ -61,6 +61,13 @@ impl Connection {
         })
     }
 
+    /// The host's `ansible_python_interpreter`, unless it is to be looked for.
+    pub fn python(host: &Renderer) -> Result<Option<String>> {
+        let given =
+            host.scope().get("ansible_python_interpreter").map(|value| host.render(&value)).transpose()?;
+        Ok(given.filter(Value::is_truthy).map(|it| it.to_string()).filter(|it| !it.starts_with("auto")))
+    }
+
     pub fn is_local(&self) -> bool {
         self.endpoint.route == Route::Local
     }

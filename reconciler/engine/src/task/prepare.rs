@@ -132,6 +132,11 @@ impl Errand {
         if wants_fingerprint {
             turn.asked = Some(self.asked(turn, Some((&work, request, &connection))));
         }
+        if let Work::Call(job) = &mut work
+            && job.call.module == moorline_protocol::Foreign::MODULE
+        {
+            job.call.args.insert("interpreter".into(), Connection::python(&self.on_target(turn)?)?.into());
+        }
         if let (Work::Call(job), true) = (&mut work, connection.is_local()) {
             job.call.work_dir = Some(self.task.context.place.playbook_dir.to_string_lossy().into_owned());
         }
@@ -196,18 +201,17 @@ impl Errand {
 
     fn connection(&self, turn: &Turn) -> Result<Connection> {
         let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
-        let Some(delegate) = &turn.delegate else {
-            return Connection::resolve(&self.run, &self.host, keywords, &turn.renderer);
-        };
+        let name = turn.delegate.as_ref().unwrap_or(&self.host);
+        Connection::resolve(&self.run, name, keywords, &self.on_target(turn)?)
+    }
+
+    /// Has the variables of the host that the turn runs on.
+    fn on_target(&self, turn: &Turn) -> Result<Renderer> {
+        let Some(delegate) = &turn.delegate else { return Ok(turn.renderer.clone()) };
         let variables = Arc::new(self.view.for_task(&self.task, Some(delegate))?);
         let mut kept = turn.loop_vars.clone();
         kept.insert("inventory_hostname".into(), self.host.clone().into());
-        Connection::resolve(
-            &self.run,
-            delegate,
-            keywords,
-            &turn.renderer.with_scope(variables).with_vars(kept),
-        )
+        Ok(turn.renderer.with_scope(variables).with_vars(kept))
     }
 
     fn refuse_assumptions(&self, renderer: &Renderer) -> Result<()> {

@@ -81,6 +81,7 @@ pub struct Config {
     pub filter_plugins: Vec<PathBuf>,
     pub test_plugins: Vec<PathBuf>,
     pub lookup_plugins: Vec<PathBuf>,
+    pub module_utils: Vec<PathBuf>,
     /// For commands that have no playbook.
     pub playbook_dir: Option<PathBuf>,
     pub forks: usize,
@@ -174,6 +175,7 @@ impl Config {
             inventory_options: inventory_options(&settings),
             roles_path: settings.list("DEFAULT_ROLES_PATH"),
             collections_path: settings.list("COLLECTIONS_PATHS"),
+            module_utils: settings.list("DEFAULT_MODULE_UTILS_PATH"),
             library: settings.list("DEFAULT_MODULE_PATH"),
             filter_plugins: settings.list("DEFAULT_FILTER_PLUGIN_PATH"),
             test_plugins: settings.list("DEFAULT_TEST_PLUGIN_PATH"),

@@ -51,6 +51,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("DEFAULT_HOST_LIST", "inventory", "INVENTORY", Paths(','), "/etc/ansible/hosts"),
     setting("DEFAULT_ROLES_PATH", "roles_path", "ROLES_PATH", Paths(':'), "{{HOME}}/roles:/usr/share/ansible/roles:/etc/ansible/roles"),
     setting("COLLECTIONS_PATHS", "collections_path", "COLLECTIONS_PATH", Paths(':'), "{{HOME}}/collections:/usr/share/ansible/collections"),
+    setting("DEFAULT_MODULE_UTILS_PATH", "module_utils", "MODULE_UTILS", Paths(':'), "{{HOME}}/plugins/module_utils:/usr/share/ansible/plugins/module_utils"),
     setting("DEFAULT_MODULE_PATH", "library", "LIBRARY", Paths(':'), "{{HOME}}/plugins/modules:/usr/share/ansible/plugins/modules"),
     setting("DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "FILTER_PLUGINS", Paths(':'), "{{HOME}}/plugins/filter:/usr/share/ansible/plugins/filter"),
     setting("DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "TEST_PLUGINS", Paths(':'), "{{HOME}}/plugins/test:/usr/share/ansible/plugins/test"),

@@ -111,7 +111,7 @@ impl Program {
         Ok(match run.output.finish() {
             Py::Str(text) if syntax::final_newlines(&text) < self.final_newlines => {
                 let missing = self.final_newlines - syntax::final_newlines(&text);
-                format!("{text}{}", "\n".repeat(missing)).into()
+                format!("{text}{}", self.syntax.newline_sequence.repeat(missing)).into()
             }
             other => other,
         })

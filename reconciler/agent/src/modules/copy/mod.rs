@@ -142,10 +142,18 @@ impl Copy {
         source: Source,
         attributes: &Attributes,
     ) -> Result<bool> {
-        let attributes = match attributes.mode {
+        let mut attributes = match attributes.mode {
             Some(FileMode::Preserve) => attributes.clone().with_mode(source.mode & 0o7777),
             _ => attributes.clone(),
         };
+        if path.is_symlink() {
+            // The file that takes a link's place is a new one, and owes nothing to the link's target.
+            let fresh = 0o666 & !files::umask();
+            attributes.uid.get_or_insert(rustix::process::geteuid().as_raw());
+            attributes.gid.get_or_insert(rustix::process::getegid().as_raw());
+            attributes.mode =
+                Some(FileMode::Bits(attributes.mode.map_or(fresh, |it| it.applied_to(fresh, false))));
+        }
         let write = FileWrite {
             attributes,
             validate: self.validate.clone(),
