@@ -5,16 +5,16 @@ use std::sync::Arc;
 use moorline_rollout::Host;
 use serde_json::Value;
 
-use crate::{Key, Result};
+use crate::{Key, Opaque, Result, opaque};
 
 pub struct FactCache {
-    tree: sled::Tree,
+    tree: Opaque<sled::Tree>,
     key: Arc<Key>,
 }
 
 impl FactCache {
     pub(crate) fn new(tree: sled::Tree, key: Arc<Key>) -> Self {
-        Self { tree, key }
+        Self { tree: opaque(tree), key }
     }
 
     /// Facts that can't be read are as good as never gathered.

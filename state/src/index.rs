@@ -4,7 +4,7 @@ use moorline_rollout::{Baseline, Event, Host};
 use serde::{Deserialize, Serialize};
 
 use crate::journal::json;
-use crate::{Entry, Error, Result};
+use crate::{Entry, Error, Opaque, Result, opaque};
 
 const ENTRY: &[u8] = b"e";
 const BY_HOST: &[u8] = b"h";
@@ -21,11 +21,11 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
-pub(crate) struct Index(sled::Tree);
+pub(crate) struct Index(Opaque<sled::Tree>);
 
 impl Index {
     pub fn new(tree: sled::Tree) -> Self {
-        Self(tree)
+        Self(opaque(tree))
     }
 
     /// Makes it hold `entries` and no others. sled can lose records without a word, so all are compared.

@@ -16,7 +16,7 @@ const NONCE_BYTES: usize = 24;
 pub struct Key {
     fingerprints: [u8; 32],
     nonces: [u8; 32],
-    cipher: XChaCha20Poly1305,
+    results: [u8; 32],
 }
 
 impl Key {
@@ -33,8 +33,12 @@ impl Key {
         Ok(Self {
             fingerprints: blake3::derive_key("moorline fingerprints", &secret),
             nonces: blake3::derive_key("moorline nonces", &secret),
-            cipher: XChaCha20Poly1305::new(&blake3::derive_key("moorline stored results", &secret).into()),
+            results: blake3::derive_key("moorline stored results", &secret),
         })
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(&self.results.into())
     }
 
     pub fn for_fingerprints(&self) -> [u8; 32] {
@@ -51,13 +55,13 @@ impl Key {
     pub fn seal(&self, plain: &[u8]) -> String {
         let mut nonce = [0; NONCE_BYTES];
         nonce.copy_from_slice(&blake3::keyed_hash(&self.nonces, plain).as_bytes()[..NONCE_BYTES]);
-        let sealed = self.cipher.encrypt(&nonce.into(), plain).expect("only a text of 256 GiB is too long");
+        let sealed = self.cipher().encrypt(&nonce.into(), plain).expect("only a text of 256 GiB is too long");
         BASE64_STANDARD.encode([&nonce[..], &sealed].concat())
     }
 
     pub fn unseal(&self, sealed: impl AsRef<[u8]>) -> Option<Vec<u8>> {
         let bytes = BASE64_STANDARD.decode(sealed).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        self.cipher.decrypt(&(*nonce).into(), sealed).ok()
+        self.cipher().decrypt(&(*nonce).into(), sealed).ok()
     }
 }

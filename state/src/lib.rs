@@ -40,6 +40,14 @@ impl From<sled::Error> for Error {
     }
 }
 
+/// Holds one of sled's handles. Proving them `Send` is slow, and the compiler would do it again for every
+/// future that refers to one.
+type Opaque<T> = Box<dyn std::ops::Deref<Target = T> + Send + Sync>;
+
+fn opaque<T: Send + Sync + 'static>(handle: T) -> Opaque<T> {
+    Box::new(Box::new(handle))
+}
+
 /// For `map_err`.
 fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::Io { path: path.to_owned(), error }

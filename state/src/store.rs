@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::index::Index;
-use crate::{Error, FactCache, Key, Ledger, Result, at};
+use crate::{Error, FactCache, Key, Ledger, Opaque, Result, at, opaque};
 
 const CACHE_BYTES: u64 = 16 << 20;
 
@@ -18,7 +18,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 pub struct Store {
     dir: PathBuf,
     key: Arc<Key>,
-    database: sled::Db,
+    database: Opaque<sled::Db>,
     ledgers: Mutex<HashMap<String, Arc<Ledger>>>,
     /// Last, so that it outlasts sled's own lock.
     _lock: File,
@@ -34,7 +34,7 @@ impl Store {
             TryLockError::Error(error) => at(&path)(error),
         })?;
         let key = Arc::new(Key::load(&dir.join("key"))?);
-        let database = open_database(&dir.join("sled"))?;
+        let database = opaque(open_database(&dir.join("sled"))?);
         Ok(Self { dir: dir.to_owned(), key, database, ledgers: Mutex::default(), _lock: lock })
     }
 
