@@ -4,7 +4,7 @@ use anyhow::Result;
 use moorline_state::{Entry, Query};
 use serde::Serialize;
 
-use super::target::{ConfigArg, ask};
+use super::target::ConfigArg;
 use crate::service::Request;
 use crate::{output, report};
 
@@ -41,14 +41,14 @@ struct Line {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
-    let names = config.chosen(args.environment.as_deref())?;
+    let target = args.config.target()?;
+    let names = target.chosen(args.environment.as_deref())?;
     let query =
         Query { host: args.host.map(Into::into), revision: args.rev, all: args.all, limit: args.limit };
     let mut lines = Vec::new();
     for name in &names {
         let entries: Vec<Entry> =
-            ask(&config, Request::History { environment: name.clone(), query: query.clone() })?;
+            target.ask(Request::History { environment: name.clone(), query: query.clone() })?;
         lines.extend(entries.into_iter().map(|entry| Line { environment: name.clone(), entry }));
     }
     if names.len() > 1 {

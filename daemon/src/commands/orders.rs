@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use moorline_rollout::Order;
 
-use super::target::{ConfigArg, ask};
+use super::target::ConfigArg;
 use crate::output::{paint, print};
 use crate::service::Request;
 
@@ -20,8 +20,8 @@ struct Common {
 
 impl Common {
     fn give(self, order: Order) -> Result<ExitCode> {
-        let config = self.config.load()?;
-        config.environment(&self.environment)?;
+        let target = self.config.target()?;
+        target.chosen(Some(&self.environment))?;
         let name = ["SUDO_USER", "USER", "LOGNAME"]
             .iter()
             .find_map(|name| std::env::var(name).ok().filter(|name| !name.is_empty()));
@@ -29,7 +29,7 @@ impl Common {
             0 => "root".to_owned(),
             id => format!("user {id}"),
         });
-        let recorded: String = ask(&config, Request::Order { environment: self.environment, order, by })?;
+        let recorded: String = target.ask(Request::Order { environment: self.environment, order, by })?;
         print(&[paint(None, recorded)]);
         Ok(ExitCode::SUCCESS)
     }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use moorline_controller::Plan;
 
-use super::target::{ConfigArg, ask};
+use super::target::ConfigArg;
 use crate::service::Request;
 use crate::{output, report};
 
@@ -33,13 +33,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
+    let target = args.config.target()?;
     let mut plans = BTreeMap::new();
-    for name in config.chosen(args.environment.as_deref())? {
-        let plan: Plan = ask(
-            &config,
-            Request::Plan { environment: name.clone(), revision: args.rev.clone(), offline: args.offline },
-        )?;
+    for name in target.chosen(args.environment.as_deref())? {
+        let plan: Plan = target.ask(Request::Plan {
+            environment: name.clone(),
+            revision: args.rev.clone(),
+            offline: args.offline,
+        })?;
         if !args.json {
             let lines = if args.markdown { report::plan::markdown(&plan) } else { report::plan::text(&plan) };
             output::print(&[Vec::from_iter((!plans.is_empty()).then(String::new)), lines].concat());

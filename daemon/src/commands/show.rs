@@ -4,8 +4,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use moorline_state::{Entry, Query};
 
-use super::target::{ConfigArg, ask};
-use crate::config::Config;
+use super::target::{ConfigArg, Target};
 use crate::report::revision::Story;
 use crate::service::{HostReport, Request, Status};
 use crate::{output, report};
@@ -27,39 +26,37 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
+    let target = args.config.target()?;
     let (environment, subject) = match (args.environment, args.subject) {
-        (Some(name), subject) if subject.is_some() || config.environments.contains_key(&name) => {
-            (name, subject)
-        }
-        (subject, _) => match &config.chosen(None)?[..] {
+        (Some(name), subject) if subject.is_some() || target.environments.contains(&name) => (name, subject),
+        (subject, _) => match &target.chosen(None)?[..] {
             [only] => (only.clone(), subject),
-            _ => bail!("name one of the environments: {}", config.names()),
+            _ => bail!("name one of the environments: {}", target.environments.join(", ")),
         },
     };
-    config.environment(&environment)?;
-    let status = ask::<Status>(&config, Request::Status)?.environments.remove(&environment);
+    target.chosen(Some(&environment))?;
+    let status = target.ask::<Status>(Request::Status)?.environments.remove(&environment);
     let status = status.with_context(|| format!("the daemon has no environment `{environment}`"))?;
     let subject = subject
         .or(status.revision.map(|revision| revision.as_str().to_owned()))
         .context("no commit has been accepted yet")?;
     if status.hosts.contains_key(subject.as_str()) {
-        let host: HostReport = ask(&config, Request::Host { environment, host: subject.clone() })?;
+        let host: HostReport = target.ask(Request::Host { environment, host: subject.clone() })?;
         if args.json {
             report::print_json(&host)?
         } else {
             output::print(&report::status::host(&subject, &host))
         }
     } else {
-        let story = story(&config, environment, &subject)?;
+        let story = story(&target, environment, &subject)?;
         if args.json { report::print_json(&story)? } else { output::print(&story.lines()) }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn story(config: &Config, environment: String, named: &str) -> Result<Story> {
+fn story(target: &Target, environment: String, named: &str) -> Result<Story> {
     let query = Query { revision: Some(named.to_owned()), all: true, ..Query::default() };
-    let entries: Vec<Entry> = ask(config, Request::History { environment, query })?;
+    let entries: Vec<Entry> = target.ask(Request::History { environment, query })?;
     let mut revisions: BTreeSet<_> =
         entries.iter().filter_map(|entry| entry.event.revision().cloned()).collect();
     match (revisions.pop_first(), revisions.is_empty()) {

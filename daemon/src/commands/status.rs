@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::target::{ConfigArg, ask};
+use super::target::ConfigArg;
 use crate::service::{Request, Status};
 use crate::{output, report};
 
@@ -20,9 +20,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
-    config.chosen(args.environment.as_deref())?;
-    let mut status: Status = ask(&config, Request::Status)?;
+    let target = args.config.target()?;
+    target.chosen(args.environment.as_deref())?;
+    let mut status: Status = target.ask(Request::Status)?;
     status.environments.retain(|name, _| args.environment.as_ref().is_none_or(|only| only == name));
     if args.json {
         report::print_json(&status)?

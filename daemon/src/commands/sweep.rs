@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::target::{ConfigArg, ask};
+use super::target::ConfigArg;
 use crate::service::Request;
 use crate::{output, report};
 
@@ -17,9 +17,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
-    for name in config.chosen(args.environment.as_deref())? {
-        let status = ask(&config, Request::Sweep { environment: name.clone() })?;
+    let target = args.config.target()?;
+    for name in target.chosen(args.environment.as_deref())? {
+        let status = target.ask(Request::Sweep { environment: name.clone() })?;
         output::print(&report::status::summary(&name, &status));
     }
     Ok(ExitCode::SUCCESS)

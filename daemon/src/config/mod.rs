@@ -94,20 +94,15 @@ impl Config {
         bail!("environments follow each other in a circle")
     }
 
-    pub fn environment(&self, name: &str) -> Result<&Environment> {
-        self.environments
-            .get(name)
-            .ok_or_else(|| anyhow!("there is no environment `{name}`; there is {}", self.names()))
+    fn environment(&self, name: &str) -> Result<&Environment> {
+        self.environments.get(name).ok_or_else(|| anyhow!("there is no environment `{name}`"))
     }
 
-    /// The one named, or else all.
-    pub fn chosen(&self, name: Option<&str>) -> Result<Vec<String>> {
-        name.map(|name| self.environment(name)).transpose()?;
-        Ok(self.environments.keys().filter(|known| name.is_none_or(|name| name == *known)).cloned().collect())
-    }
-
-    pub fn names(&self) -> String {
-        self.environments.keys().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    /// For a file that does not load, as long as it is YAML.
+    pub fn state_dir_of(file: &Path) -> Option<PathBuf> {
+        let written: serde_yaml::Mapping = serde_yaml::from_str(&fs::read_to_string(file).ok()?).ok()?;
+        let state_dir = written.get("state_dir").map_or(Some(DEFAULT_STATE_DIR), |dir| dir.as_str())?;
+        Some(resolve(file.parent()?, state_dir))
     }
 }
 

@@ -1,14 +1,14 @@
 //! A repository's address, the credentials for it, and fetching from it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, bail};
 use git2::{
-    AutotagOption, CertificateCheckStatus, Cred, CredentialType, Direction, FetchOptions, Oid, ProxyOptions,
-    RemoteCallbacks, RemoteRedirect, Repository,
+    AutotagOption, CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, FetchOptions, Oid,
+    ProxyOptions, RemoteCallbacks, RemoteRedirect, Repository,
 };
 use moorline_transport::HostKeyPolicy;
 use sha2::{Digest, Sha256};
@@ -17,6 +17,7 @@ use crate::config::read_secret;
 
 const CONNECT_MILLISECONDS: i32 = 15_000;
 const SILENCE_MILLISECONDS: i32 = 60_000;
+const TOKEN_REFUSED: &str = "the server refused the token in `token_file`";
 const DEFAULT_KEYS: [&str; 3] = [".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/id_rsa"];
 
 #[derive(Clone, Default, PartialEq)]
@@ -160,10 +161,11 @@ impl Remote {
         // libgit2 replaces a callback's error with one of its own.
         let objection = RefCell::new(None);
         let object = |message: String| git2::Error::from_str(objection.borrow_mut().insert(message));
-        let (mut callbacks, mut attempt) = (RemoteCallbacks::new(), 0);
+        let attempts = Cell::new(0);
+        let mut callbacks = RemoteCallbacks::new();
         callbacks.credentials(|url, user, kinds| {
-            attempt += usize::from(kinds != CredentialType::USERNAME);
-            self.credentials(url, user.unwrap_or("git"), kinds, attempt)
+            attempts.set(attempts.get() + usize::from(kinds != CredentialType::USERNAME));
+            self.credentials(url, user.unwrap_or("git"), kinds, attempts.get())
                 .map_err(|error| object(format!("{error:#}")))
         });
         callbacks.certificate_check(|certificate, host| match certificate.as_hostkey() {
@@ -173,7 +175,12 @@ impl Remote {
         let outcome =
             repository.remote_anonymous(&self.url).and_then(|mut remote| work(&mut remote, callbacks));
         outcome.map_err(|error| {
-            let message = objection.take().unwrap_or_else(|| error.message().trim().to_owned());
+            // Gitea refuses a token without asking for another.
+            let is_refused = attempts.get() > 0
+                && error.class() == ErrorClass::Http
+                && error.message().contains("authentication");
+            let plain = if is_refused { TOKEN_REFUSED } else { error.message().trim() };
+            let message = objection.take().unwrap_or_else(|| plain.to_owned());
             // A malformed address can come back in pieces, so a password can't be cut out of the message.
             let is_revealing = self.secrets().any(|secret| message.contains(secret));
             anyhow!(
@@ -208,7 +215,7 @@ impl Remote {
         }
         match &self.other(url).access.token_file {
             None => bail!("the server wants a login that it was not given; name a `token_file`"),
-            Some(file) if attempt > 1 => bail!("the server refused the token in {}", file.display()),
+            Some(_) if attempt > 1 => bail!(TOKEN_REFUSED),
             Some(file) => {
                 let token = read_secret(file)?;
                 let (user, password) = token.split_once(':').unwrap_or((user, &token));

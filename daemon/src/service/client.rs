@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use moorline_state::{Error, Store};
 use serde::de::DeserializeOwned;
 use tokio::net::UnixStream;
@@ -40,6 +40,11 @@ pub(super) async fn reach(state_dir: &Path) -> Result<Holder> {
             store => return Ok(Holder::Us(store?)),
         }
     }
+}
+
+pub async fn ask_daemon<T: DeserializeOwned>(state_dir: &Path, request: Request) -> Result<T> {
+    let stream = socket::connect(state_dir).await.context("the daemon is not running")?;
+    Ok(serde_json::from_value(socket::ask(stream, &request).await?)?)
 }
 
 pub async fn ask<T: DeserializeOwned>(config: &Config, request: Request) -> Result<T> {
