@@ -8,6 +8,8 @@ mod conformance;
 mod lab_differential;
 mod lab_site;
 mod lab_system;
+mod daemon;
+mod lab_daemon;
 mod lab_transport;
 mod playbook;
 mod plugins;

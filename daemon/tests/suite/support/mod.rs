@@ -1,6 +1,7 @@
 //! What the tests share: the built program, folders of files, and lab fleets.
 
 mod lab;
+mod site;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use lab::Lab;
+pub use site::{APP, Server, Site, free_address, installed};
 
 pub const MOORLINE: &str = env!("CARGO_BIN_EXE_moorline");
 /// Generous, because tests share a small machine. It is only ever used up by a failure.

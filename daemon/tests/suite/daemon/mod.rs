@@ -1,0 +1,21 @@
+//! The running daemon, with a real Git repository and hosts that are folders on this machine.
+
+mod api;
+mod basics;
+mod brakes;
+mod drift;
+mod forge;
+mod gates;
+mod partial;
+mod plan;
+mod recovery;
+mod secrets;
+mod source;
+mod verdicts;
+
+use crate::support::APP;
+
+/// The app's playbook, with more tasks at its end. They are written without indentation.
+fn app_with(tasks: &str) -> String {
+    APP.to_owned() + &tasks.trim().lines().map(|line| format!("    {line}\n")).collect::<String>()
+}

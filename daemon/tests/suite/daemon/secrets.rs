@@ -1,0 +1,70 @@
+//! A secret that passes through a rollout is found only on the host.
+
+use super::app_with;
+use crate::support::{Site, assert_contains, run};
+
+const MARKER: &str = "s3cret-marker-71d2";
+
+const USES: &str = r#"
+- {name: Write, copy: {content: "key={{ vaulted }} {{ workers }}", dest: "{{ root }}/secret"}}
+- {name: "Name {{ vaulted }}", command: "echo {{ vaulted }}", register: probed, changed_when: false}
+- {debug: {var: probed}}
+- {command: "cat {{ root }}/secret", register: quiet, changed_when: false, no_log: true}
+- {file: {path: "{{ root }}/{{ item }}", state: directory}, loop: ["{{ vaulted }}"], loop_control: {label: "{{ item }}"}}
+"#;
+
+#[test]
+fn a_secret_is_in_no_output_metric_or_state_file() {
+    let mut site = Site::local(1, "vault_password_file: password");
+    site.write("password", "open");
+    site.write("repo/group_vars/fleet.yml", &format!("vaulted: {MARKER}"));
+    site.ok("vault encrypt --vault-password-file password repo/group_vars/fleet.yml");
+    site.commit(&[("site.yml", &app_with(USES))]);
+    site.start();
+    site.settle();
+    assert_eq!(site.states(), "converged");
+    assert_contains(&site.each("secret"), MARKER);
+    let faults = [
+        "- shell: echo {{ vaulted }} >&2; exit 1",
+        "- {shell: 'cat {{ root }}/secret >&2; exit 1', no_log: true}",
+        "- debug: {msg: '{{ {}[vaulted].x }}'}",
+        "- debug: {msg: '{{ vaulted | to_datetime }}'}",
+        "- copy: {src: '{{ vaulted }}', dest: '{{ root }}/x'}",
+        "- include_tasks: '{{ vaulted }}.yml'",
+    ];
+    let mut shown = String::new();
+    for (workers, fault) in (5..).zip(faults) {
+        site.ok("pause prod");
+        site.commit(&[
+            ("site.yml", &app_with(&format!("{USES}{fault}"))),
+            ("group_vars/all.yml", &format!("workers: {workers}")),
+        ]);
+        shown += &format!("{:?}{:?}", site.cli("plan"), site.cli("plan --json"));
+        site.ok("resume prod");
+        site.settle();
+        assert!(site.states() == "failed" || site.rollout().contains("refused"), "{fault}");
+        shown += &format!("{}{}{}", site.ok("status --json"), site.ok("show prod h1 --json"), site.metrics());
+    }
+    shown += &site.ok("history --all --json");
+    site.stop();
+    assert_is_nowhere(&site, &(shown + &site.log()));
+}
+
+#[test]
+fn a_password_in_the_repositorys_address_is_not_shown() {
+    // The port stays ours, and refuses connections as nothing listens on it.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let site =
+        Site::local(1, &format!("repo: http://ops:{MARKER}@{}/infra.git", socket.local_addr().unwrap()));
+    let shown = format!("{:?}{:?}", site.cli("run --once --log-level trace"), site.cli("plan"));
+    assert_contains(&shown, "cannot fetch http://127.0.0.1:");
+    assert_is_nowhere(&site, &shown);
+}
+
+#[track_caller]
+fn assert_is_nowhere(site: &Site, shown: &str) {
+    assert_eq!(shown.lines().find(|line| line.contains(MARKER)), None);
+    let found = run(site.command("grep").args(["-rl", MARKER, "state"]));
+    assert_eq!((found.code, found.stdout.as_str()), (Some(1), ""));
+}
