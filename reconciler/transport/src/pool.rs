@@ -1,9 +1,11 @@
 //! The open connections and agents of a whole fleet.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use moorline_protocol::{Mode, Reply, Rival};
 
 use crate::host::Host;
@@ -27,7 +29,8 @@ pub struct PoolOptions {
 ///
 /// Dropping a future stops the work that it started, and leaves the pool usable.
 pub struct Pool {
-    hosts: Arc<Hosts>,
+    /// Its type is hidden, as proving russh's types `Send` is slow, and every caller's futures would repeat it.
+    hosts: Arc<dyn Deref<Target = Hosts> + Send + Sync>,
     clearance: Clearance,
     lock: Option<Arc<RunLock>>,
     /// By host.
@@ -36,7 +39,7 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(options: PoolOptions) -> Arc<Self> {
-        let hosts = Arc::new(Hosts::new(options));
+        let hosts = Arc::new(Box::new(Hosts::new(options)));
         Arc::new(Self { hosts, clearance: Clearance::Given, lock: None, watches: Arc::default() })
     }
 
@@ -131,13 +134,13 @@ impl Pool {
     }
 
     /// The next call to this host logs in afresh. Calls in progress go on to their end.
-    pub async fn reset(&self, name: &str) {
-        self.hosts.close(name).await;
+    pub fn reset<'a>(&'a self, name: &'a str) -> BoxFuture<'a, ()> {
+        Box::pin(self.hosts.close(name))
     }
 
     /// Resets every host.
-    pub async fn close(&self) {
-        self.hosts.close_all().await;
+    pub fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.hosts.close_all())
     }
 
     /// Returns once the host is ours.
