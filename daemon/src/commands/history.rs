@@ -60,7 +60,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         let text =
             |line: &Line| report::entry_line(&line.entry, (names.len() > 1).then_some(&line.environment));
-        output::print(&lines.iter().map(text).collect::<Vec<_>>());
+        let mut texts: Vec<_> = lines.iter().map(text).collect();
+        // A handler that ran once has an entry for each task that notified it.
+        texts.dedup();
+        output::print(&texts);
     }
     Ok(ExitCode::SUCCESS)
 }

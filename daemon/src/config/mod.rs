@@ -52,10 +52,19 @@ impl Config {
 
     fn parse(text: &str, file: &Path) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
+
+        // Variables must mean what they mean to Ansible, whose YAML is older than serde_yaml's.
+        let tree = yaml::parse(text, file.into(), &Default::default()).map_err(|fault| {
+            // Without the line's text, which may hold a password.
+            let line = fault.origin.map(|origin| format!(" at line {}", origin.line)).unwrap_or_default();
+            anyhow!(
+                "{}{line}{}",
+                fault.message,
+                fault.hint.map(|hint| format!("; {hint}")).unwrap_or_default()
+            )
+        })?;
         // Only this form notices a name that is given twice.
         serde_yaml::from_str::<serde_yaml::Value>(text)?;
-        // Variables must mean what they mean to Ansible, whose YAML is older than serde_yaml's.
-        let tree = yaml::parse(text, file.into(), &Default::default())?;
         forbid_empty_values(&tree)?;
         let written: File = serde_yaml::from_str(text)?;
         let dir = file.parent().unwrap_or(file);

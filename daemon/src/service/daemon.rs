@@ -87,6 +87,8 @@ impl Daemon {
         self.service.all().into_iter().for_each(|environment| self.start(environment));
         let changed = Arc::new(Notify::new());
         let _watcher = self.watch_config(changed.clone());
+        // It may have changed since it was read.
+        changed.notify_one();
         let mut stop = std::pin::pin!(stop);
         let ended = loop {
             tokio::select! {
@@ -135,6 +137,10 @@ impl Daemon {
     }
 
     async fn reload(&mut self) {
+        if Config::load(&self.config.file).is_ok_and(|config| config == self.config) {
+            *self.service.config_error.lock() = None;
+            return;
+        }
         let fault = self
             .adopt_config()
             .await

@@ -5,11 +5,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod daemon;
+mod lab_daemon;
 mod lab_differential;
 mod lab_site;
 mod lab_system;
-mod daemon;
-mod lab_daemon;
 mod lab_transport;
 mod playbook;
 mod plugins;

@@ -47,7 +47,7 @@ impl fmt::Display for Event {
             Self::RevisionRefused(refusal) => write!(f, "refused {}: {}", refusal.revision, refusal.reason),
             Self::RefusalWithdrawn => write!(f, "the branch is back at the accepted revision"),
             Self::RefusalOverruled { revision, by } => {
-                write!(f, "{by} approved {revision}, which was refused")
+                write!(f, "{by} approved {revision} for loading and previews")
             }
             Self::RevisionCompleted { revision } => write!(f, "the fleet has converged on {revision}"),
             Self::InventoryChanged { joined, left } => match (joined.is_empty(), left.is_empty()) {

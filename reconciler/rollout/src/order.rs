@@ -85,7 +85,19 @@ impl Fleet {
         match &self.waiting {
             Some(plan) if plan.revision.is_named_by(named) => Ok(Event::Approved { plan: plan.clone(), by }),
             Some(plan) => Err(format!("the plan that waits is for {}, not for {named}", plan.revision)),
-            None => Err(format!("no plan for {named} waits for approval")),
+            None => {
+                // No plan can be made for hosts that only one of the revision's programs can reach.
+                let is_unreached = self
+                    .hosts
+                    .values()
+                    .any(|record| record.completed.as_ref() != self.target() && record.unreachable.is_some());
+                let target = self.target().filter(|target| {
+                    is_unreached && target.is_named_by(named) && self.overruled.as_ref() != Some(target)
+                });
+                let revision =
+                    target.ok_or_else(|| format!("no plan for {named} waits for approval"))?.clone();
+                Ok(Event::RefusalOverruled { revision, by })
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use super::app_with;
 use crate::support::{Site, assert_contains, run};
 
+/// marker.vault has it as `vaulted`, under the password `open`.
 const MARKER: &str = "s3cret-marker-71d2";
 
 const USES: &str = r#"
@@ -17,8 +18,7 @@ const USES: &str = r#"
 fn a_secret_is_in_no_output_metric_or_state_file() {
     let mut site = Site::local(1, "vault_password_file: password");
     site.write("password", "open");
-    site.write("repo/group_vars/fleet.yml", &format!("vaulted: {MARKER}"));
-    site.ok("vault encrypt --vault-password-file password repo/group_vars/fleet.yml");
+    site.write("repo/group_vars/fleet.yml", include_str!("marker.vault"));
     site.commit(&[("site.yml", &app_with(USES))]);
     site.start();
     site.settle();

@@ -109,7 +109,7 @@ fn a_wrong_host_key_and_a_refused_connection_are_named_and_the_hosts_catch_up() 
     let known_hosts = site.lab().path("known_hosts");
     let right = std::fs::read_to_string(&known_hosts).unwrap();
     let (address, _) = right.split_once(' ').unwrap();
-    let stranger = std::fs::read_to_string(site.lab().path("key.pub")).unwrap();
+    let stranger = succeed(site.command("ssh-keygen").arg("-yf").arg(site.lab().path("key")));
     let others: String = right.split_inclusive('\n').skip(1).collect();
     std::fs::write(&known_hosts, format!("{address} {stranger}{others}")).unwrap();
     site.commit(&[("host_vars/h002.yml", "ansible_port: 1")]);
