@@ -187,7 +187,7 @@ fn check_lists_every_problem_with_its_place() {
         "site.yml:5: there is no module `acme.tools.widget`",
         "site.yml:6: `file` has no parameter `pth`\n  | - file: {pth: /x}\n  hint: did you mean `path`?",
         "page.j2:2: there is no filter named `uper`",
-        "more.yml:1: ",
+        "more.yml:2: ",
         "site.yml:9: Moorline has the connections ssh and local, not `winrm`",
         "7 problems",
     ];

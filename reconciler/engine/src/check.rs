@@ -15,8 +15,6 @@ use moorline_template::{Map, Origin, PluginKind, SourceKind, Template, Value};
 
 use crate::{Project, actions, one_or_many, play, stage::Meta, task::route_kind};
 
-const CONDITIONS: [Keyword; 4] = [Keyword::When, Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
-
 struct Survey<'a> {
     project: &'a Project,
     problems: Vec<Diagnostic>,
@@ -103,7 +101,7 @@ impl Survey<'_> {
     }
 
     fn context(&mut self, context: &Context, origin: &Origin) {
-        for keyword in CONDITIONS {
+        for keyword in Keyword::CONDITIONS {
             context
                 .values(keyword)
                 .flat_map(one_or_many)
@@ -207,7 +205,9 @@ impl Survey<'_> {
     fn condition(&mut self, condition: &Value, origin: &Origin) {
         match condition {
             Value::Text(source) => self.source(source, SourceKind::Condition, origin),
-            Value::Template(template) => self.source(template.source(), SourceKind::Condition, origin),
+            Value::Template(template) => {
+                self.source(template.source(), SourceKind::Condition, template.origin().unwrap_or(origin))
+            }
             _ => {}
         }
     }

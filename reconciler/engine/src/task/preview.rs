@@ -50,12 +50,7 @@ pub(super) enum Declared {
 
 impl Declared {
     pub fn of(context: &Context) -> Self {
-        let literal =
-            |condition: &Value| match condition.as_str().map(|text| text.trim().to_lowercase()).as_deref() {
-                Some("true") => Some(true),
-                Some("false") => Some(false),
-                _ => matches!(condition, Value::Bool(_)).then(|| condition.is_truthy()),
-            };
+        let literal = |condition: &Value| condition.to_string().trim().to_lowercase().parse::<bool>().ok();
         let literals: Vec<_> =
             context.values(Keyword::ChangedWhen).flat_map(one_or_many).map(literal).collect();
         match literals.as_slice() {

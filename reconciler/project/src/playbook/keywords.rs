@@ -1,6 +1,6 @@
 //! The keywords that pass from plays, roles, blocks and imports to the tasks inside them.
 
-use moorline_template::{Origin, Value};
+use moorline_template::{Origin, Template, Value};
 
 use crate::{Diagnostic, Node, NodeKind, Result};
 
@@ -36,6 +36,9 @@ keywords! {
 }
 
 impl Keyword {
+    /// Their text is an expression.
+    pub const CONDITIONS: [Self; 4] = [Self::When, Self::ChangedWhen, Self::FailedWhen, Self::Until];
+
     pub fn name(self) -> &'static str {
         KEYWORDS.iter().find(|(_, keyword, _)| *keyword == self).map_or("", |(name, ..)| name)
     }
@@ -76,7 +79,10 @@ impl<'a> Entries<'a> {
 
     pub fn take_keywords(&mut self, level: Level) -> Vec<(Keyword, Value)> {
         let allowed = KEYWORDS.iter().filter(|(.., from)| *from <= level);
-        allowed.filter_map(|(name, keyword, _)| Some((*keyword, self.take_value(name)?))).collect()
+        let read = |keyword, node| {
+            if Keyword::CONDITIONS.contains(&keyword) { conditions(node) } else { node.to_value() }
+        };
+        allowed.filter_map(|(name, keyword, _)| Some((*keyword, read(*keyword, self.take(name)?)))).collect()
     }
 
     /// Each with its name, its key and its value.
@@ -91,6 +97,17 @@ impl<'a> Entries<'a> {
 
     pub fn finish(self, what: &str) -> Result<()> {
         self.left.first().map_or(Ok(()), |(name, key, _)| Err(self.not_a_keyword(name, key, what)))
+    }
+}
+
+/// Each expression keeps its place, so that an error in it points at its own line.
+fn conditions(node: &Node) -> Value {
+    match &node.kind {
+        NodeKind::List(items) => items.iter().map(conditions).collect(),
+        NodeKind::Scalar(Value::Text(source)) if !source.trim().is_empty() => {
+            Value::Template(Template::new(source.clone(), Some(node.origin.clone())).into())
+        }
+        _ => node.to_value(),
     }
 }
 

@@ -114,6 +114,7 @@ pub(super) fn find_task_file(name: &str, from: &Path, context: &Context) -> Resu
         dirs.extend([role.path.join("tasks"), place.playbook_dir.join("tasks")]);
     }
     dirs.push(place.playbook_dir.to_path_buf());
+    dirs.extend(from.parent().map(|dir| dir.join("tasks")));
     dirs.retain(|dir| dir.is_absolute());
     dirs.iter().map(|dir| normalize(&dir.join(name))).find(|path| path.is_file()).ok_or_else(|| {
         let nearest = dirs.first().map(|dir| dir.display().to_string()).unwrap_or_default();
