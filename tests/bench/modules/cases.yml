@@ -81,3 +81,19 @@ cases:
   - {name: user, setup: &no_users "sed -i '/^u[0-9]/d' /etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/sub?id", user: {name: u1, create_home: false}}
   - {name: "user, %ACCOUNTS% users", setup: *no_users, user: {name: "u{{ item }}", create_home: false}, with_sequence: count=%ACCOUNTS%}
   - {name: getent, getent: {database: passwd}}
+  - {name: apt install, setup: dpkg -P tree >/dev/null 2>&1, apt: {name: tree}}
+  - {name: apt latest, apt: {name: p1, state: latest}}
+  - {name: apt_repository, setup: &no_sources rm -f /etc/apt/sources.list.d/*, apt_repository: {repo: "deb file:/srv/t ./", update_cache: false}}
+  - {name: deb822_repository, setup: *no_sources, deb822_repository: {name: t, uris: "file:/srv/t", suites: ./, enabled: false}}
+  - {name: debconf, setup: echo t t/q string old | debconf-set-selections, debconf: {name: t, question: t/q, vtype: string, value: new}}
+  - name: dnf
+    setup: |
+      printf 'Name: t\nVersion: 1\nRelease: 1\nSummary: t\nLicense: MIT\nBuildArch: noarch\n%%description\n%%files\n' > spec
+      rpm -e t 2>/dev/null || true; rpmbuild --quiet -bb --define '_rpmdir /srv/t' spec; createrepo_c -q .
+      mkdir -p /etc/yum.repos.d; printf '[t]\nbaseurl=file:///srv/t\ngpgcheck=0\n' > /etc/yum.repos.d/t.repo; dnf -q clean all
+    dnf: {name: t, use_backend: dnf4}
+  - {name: authorized_key, authorized_key: &key {user: root, path: /srv/t/f, key: ssh-rsa AAAA new}}
+  - {name: "authorized_key, %ACCOUNTS% keys", setup: "seq -f 'ssh-rsa AAAA%g old' %ACCOUNTS% > f", authorized_key: *key}
+  - {name: sysctl, sysctl: {name: net.ipv4.tcp_fin_timeout, value: 30, sysctl_file: /srv/t/f}}
+  - {name: mount, setup: umount /mnt 2>/dev/null || true, mount: {path: /mnt, src: tmpfs, fstype: tmpfs, state: mounted, fstab: /srv/t/f}}
+  - {name: hostname, setup: "hostnamectl set-hostname h001; echo 127.0.0.1 other >> /etc/hosts", hostname: {name: other}}
