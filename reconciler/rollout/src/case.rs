@@ -228,19 +228,23 @@ impl<'a, 'p> Case<'a, 'p> {
         // A revision's own failure spares hosts from that revision, and not from heals to an older one.
         let spared = spared && (revision == situation.target || !situation.halted);
         let gate = planner.gate_hold().filter(|_| situation.trials.contains_key(revision));
-        let wait = held.or(spared.then_some(Wait::Halted)).or_else(|| self.retry_wait());
+        let wait = held.or(spared.then_some(Wait::Halted)).or_else(|| self.retry_wait(revision));
         match wait.or_else(|| situation.brake.clone()).or(gate) {
             Some(wait) => Need::Wait(wait),
-            None if record.failure.is_some() && !record.attempts.is_empty() => {
-                Need::Run(revision, Cause::Retry)
-            }
+            None if !self.attempts(revision).is_empty() => Need::Run(revision, Cause::Retry),
             None => Need::Run(revision, cause),
         }
     }
 
-    fn retry_wait(&self) -> Option<Wait> {
-        let attempts = &self.record.attempts;
-        let last = attempts.last().filter(|_| self.record.failure.is_some())?;
+    /// When `revision` failed here, if the host is still failed.
+    fn attempts(&self, revision: &Revision) -> &[Timestamp] {
+        let counts = self.record.failure.is_some() && self.record.attempted.as_ref() == Some(revision);
+        if counts { &self.record.attempts } else { &[] }
+    }
+
+    fn retry_wait(&self, revision: &Revision) -> Option<Wait> {
+        let attempts = self.attempts(revision);
+        let last = attempts.last()?;
         let due = after(*last, self.planner.policy.retry_after, attempts.len() - 1);
         if attempts.len() >= ATTEMPTS {
             Some(Wait::RetriesSpent)

@@ -20,6 +20,8 @@ pub struct HostRecord {
     pub failure: Option<Failure>,
     /// When it failed, each time since it was last well or was given cause to try again.
     pub attempts: Vec<Timestamp>,
+    /// The revision of those attempts. They do not count against another.
+    pub attempted: Option<Revision>,
     /// The hosts that its failure kept from a heal.
     pub spares: BTreeSet<Host>,
     pub trial: Option<Trial>,
@@ -81,6 +83,9 @@ impl HostRecord {
                 }
             }
             Event::HostFailed { failure, .. } => {
+                if self.attempted.replace(failure.revision.clone()).as_ref() != Some(&failure.revision) {
+                    self.attempts.clear();
+                }
                 self.attempts.push(at);
                 (self.failure, self.unfinished, self.trial) = (Some(failure.clone()), None, None);
             }

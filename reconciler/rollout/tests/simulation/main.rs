@@ -16,6 +16,7 @@ use moorline_rollout::{OnCommit, OnDrift, Order, Policy, Share, Window};
 use world::{Dice, World};
 
 const HISTORIES: u64 = 10_000;
+const THREADS: usize = 4;
 const INCIDENTS: usize = 14;
 
 fn policy(dice: &mut Dice) -> Policy {
@@ -82,13 +83,16 @@ fn history(seed: u64) -> usize {
             return driver.batches;
         }
         driver.approve();
-        driver.now = next.unwrap_or(driver.now);
+        driver.now = next.unwrap_or(driver.now + SignedDuration::from_hours(1));
     }
     panic!("seed {seed}: the fleet did not converge once the faults had stopped:\n{}", driver.transcript());
 }
 
 #[test]
 fn no_history_breaks_a_rule_and_every_fleet_converges() {
-    let batches: usize = (0..HISTORIES).map(history).sum();
+    let share =
+        |first| std::thread::spawn(move || (first..HISTORIES).step_by(THREADS).map(history).sum::<usize>());
+    let threads: Vec<_> = (0..THREADS as u64).map(share).collect();
+    let batches: usize = threads.into_iter().map(|thread| thread.join().unwrap()).sum();
     assert!(batches > 5 * HISTORIES as usize, "only {batches} batches ran");
 }
