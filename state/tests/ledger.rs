@@ -21,7 +21,12 @@ fn events() -> Vec<Event> {
         is_check: false,
     };
     vec![
-        Event::RevisionAccepted { revision, subject: "Start".into(), author: "ops".into() },
+        Event::RevisionAccepted {
+            revision,
+            subject: "Start".into(),
+            author: "ops".into(),
+            requirements: vec![],
+        },
         Event::InventoryChanged { joined: vec!["a".into(), "ab".into()], left: vec![] },
         Event::HostFailed { host: "a".into(), failure },
         Event::HostUnreachable { host: "ab".into(), message: "down".into() },

@@ -47,16 +47,16 @@ impl Story {
         let mut open_batch = None;
         for entry in entries {
             match entry.event.clone() {
-                Event::RevisionAccepted { .. }
-                | Event::RevisionRefused(_)
+                Event::RevisionAccepted { requirements, .. } => {
+                    story.requirements.extend(requirements);
+                    story.milestones.push(entry);
+                }
+                Event::RevisionRefused(_)
                 | Event::RefusalOverruled { .. }
                 | Event::Approved { .. }
                 | Event::RolledBack { .. }
                 | Event::RevisionCompleted { .. } => story.milestones.push(entry),
-                Event::RolloutStarted { inventory, requirements, .. } => {
-                    story.inventory.extend(inventory);
-                    story.requirements.extend(requirements);
-                }
+                Event::RolloutStarted { inventory, .. } => story.inventory.extend(inventory),
                 Event::BatchStarted { .. } => open_batch = Some(entry),
                 Event::BatchFinished { .. } => {
                     story.last_completed_batch = open_batch.take().or(story.last_completed_batch)

@@ -26,7 +26,9 @@ impl Controller {
                 memory.sights.gate_hold = None;
                 memory.sights.surveys.retain(|revision, _| *revision == tip);
                 self.forget_waits();
-                self.record(vec![Event::RevisionAccepted { revision: tip, subject, author }])
+                let requirements =
+                    memory.projects.get(&tip).map(|loaded| loaded.requirements.clone()).unwrap_or_default();
+                self.record(vec![Event::RevisionAccepted { revision: tip, subject, author, requirements }])
             }
             Err(new) => {
                 if memory.sights.surveys.remove(&tip).is_some() || memory.projects.remove(&tip).is_some() {

@@ -41,7 +41,7 @@ impl fmt::Display for Event {
     #[expect(clippy::too_many_lines, reason = "a table, with a row for each event")]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::RevisionAccepted { revision, subject, author } => {
+            Self::RevisionAccepted { revision, subject, author, .. } => {
                 write!(f, "accepted {revision}: {subject} ({author})")
             }
             Self::RevisionRefused(refusal) => write!(f, "refused {}: {}", refusal.revision, refusal.reason),

@@ -14,6 +14,8 @@ pub enum Event {
         revision: Revision,
         subject: String,
         author: String,
+        /// The roles and collections that were installed for it.
+        requirements: Vec<String>,
     },
     RevisionRefused(Refusal),
     /// The branch points at the accepted revision again.
@@ -70,8 +72,6 @@ pub enum Event {
         revision: Revision,
         hosts: BTreeMap<Host, Cause>,
         inventory: Vec<String>,
-        /// The roles and collections that were installed for it.
-        requirements: Vec<String>,
     },
     BatchStarted {
         revision: Revision,

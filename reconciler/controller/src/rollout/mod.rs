@@ -44,12 +44,8 @@ impl Controller {
         }
         let inventory =
             loaded.project.inventory.sources().iter().map(|source| loaded.explain(source)).collect();
-        let started = Event::RolloutStarted {
-            revision: revision.clone(),
-            hosts: run.hosts.clone(),
-            inventory,
-            requirements: loaded.requirements.clone(),
-        };
+        let started =
+            Event::RolloutStarted { revision: revision.clone(), hosts: run.hosts.clone(), inventory };
         if !self.decide(|fleet| {
             if fleet.target() == target.as_ref() { (vec![started], true) } else { (Vec::new(), false) }
         })? {

@@ -61,7 +61,12 @@ impl Driver {
 
     pub fn commit(&mut self, is_bad: bool) {
         let revision = self.world.commit(is_bad);
-        self.record(Event::RevisionAccepted { revision, subject: String::new(), author: String::new() });
+        self.record(Event::RevisionAccepted {
+            revision,
+            subject: String::new(),
+            author: String::new(),
+            requirements: vec![],
+        });
     }
 
     pub fn order(&mut self, order: Order) {
@@ -110,7 +115,6 @@ impl Driver {
             revision: revision.clone(),
             hosts: run.hosts.clone(),
             inventory: vec![],
-            requirements: vec![],
         })?;
         let hosts: Vec<Host> = run
             .first
