@@ -55,9 +55,10 @@ impl VaultArgs {
 
 impl SourceArgs {
     pub fn load(&self) -> anyhow::Result<Loaded> {
-        let config = load_config()?;
+        let mut config = load_config()?;
         let files = Files::configured(self.vault.load(&config)?, &config);
         let extra_vars = moorline_project::extra_vars(&self.extra_vars, &config, &files)?;
+        config.inventory_options.extra_vars = extra_vars.clone();
         let inventory = Inventory::load(&self.inventory, &config, &files);
         print_warnings(files.take_warnings());
         Ok(Loaded { inventory: inventory?, config, files, extra_vars })

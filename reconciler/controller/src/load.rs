@@ -65,6 +65,7 @@ impl Controller {
         let named: Vec<_> = settings.extra_vars_files.iter().map(|file| format!("@{file}")).collect();
         let mut extra_vars = moorline_project::extra_vars(&named, &config, &files)?;
         merge_vars(&mut extra_vars, &settings.extra_vars, config.hash_behaviour);
+        config.inventory_options.extra_vars = extra_vars.clone();
         let inventory = Inventory::load(&settings.inventory, &config, &files)?;
         let vars_files = settings.extra_vars_files.iter().map(|file| config.resolve(file));
         let has_outside_inputs = inventory.is_dynamic()

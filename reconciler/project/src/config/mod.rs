@@ -12,7 +12,7 @@ use std::{
 };
 
 pub use galaxy::GalaxyServer;
-use moorline_template::Value;
+use moorline_template::{Map, Value};
 use resolve::Settings;
 pub(crate) use settings::VARS_EXTENSIONS;
 
@@ -64,6 +64,8 @@ pub struct InventoryConfig {
     pub sanitize_group_names: bool,
     pub pattern_mismatch: Severity,
     pub export: bool,
+    /// For a `constructed` source with `use_extra_vars`. The caller sets them.
+    pub extra_vars: Map,
 }
 
 #[derive(Clone)]
@@ -310,5 +312,6 @@ fn inventory_options(settings: &Settings) -> InventoryConfig {
         sanitize_group_names: matches!(group_names.as_str(), "always" | "silently"),
         pattern_mismatch: severity(&settings.text("HOST_PATTERN_MISMATCH").unwrap_or_default()),
         export: settings.flag("INVENTORY_EXPORT"),
+        extra_vars: Map::new(),
     }
 }

@@ -124,6 +124,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("INVENTORY_IGNORE_PATTERNS", "inventory_ignore_patterns inventory.ignore_patterns", "INVENTORY_IGNORE_REGEX", List, ""),
     setting("INVENTORY_UNPARSED_IS_FAILED", "inventory.unparsed_is_failed", "INVENTORY_UNPARSED_FAILED", Flag, "false"),
     setting("INVENTORY_ANY_UNPARSED_IS_FAILED", "inventory.any_unparsed_is_failed", "INVENTORY_ANY_UNPARSED_IS_FAILED", Flag, "false"),
+    setting("use_extra_vars", "inventory_plugins.use_extra_vars", "INVENTORY_USE_EXTRA_VARS", Flag, "false"),
     setting("INVENTORY_EXPORT", "inventory.export", "INVENTORY_EXPORT", Flag, "false"),
     setting("HOST_PATTERN_MISMATCH", "inventory.host_pattern_mismatch", "HOST_PATTERN_MISMATCH", OneOf(&["warning", "error", "ignore"]), "warning"),
     setting("TRANSFORM_INVALID_GROUP_CHARS", "force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS", Text, "never"),

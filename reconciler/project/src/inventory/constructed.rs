@@ -32,9 +32,7 @@ impl Scope for Variables {
 
 pub fn read(inventory: &mut Inventory, root: &Node, files: &Files) -> Result<()> {
     let config = inventory.config.clone();
-    if flag(root, "use_extra_vars", false)? {
-        return Err(Diagnostic::at(&root.origin, "`use_extra_vars` is not supported"));
-    } else if config.fact_cache.is_some() {
+    if config.fact_cache.is_some() {
         files.warn(Diagnostic::at(&root.origin, "these expressions do not see the cached facts"));
     }
     let is_cleared = config.inventory_options.allow_scripts;
@@ -86,6 +84,11 @@ impl Plugin<'_> {
         let mut vars = Map::new();
         for layer in inventory.layers(name, None, files)? {
             merge_vars(&mut vars, &layer, inventory.config.hash_behaviour);
+        }
+        let config = &inventory.config;
+        if flag(self.root, "use_extra_vars", config.setting("use_extra_vars").is_some_and(Value::is_truthy))?
+        {
+            merge_vars(&mut vars, &config.inventory_options.extra_vars, config.hash_behaviour);
         }
         let is_address = name.parse::<std::net::IpAddr>().is_ok();
         let short_name = name.split('.').next().filter(|_| !is_address).unwrap_or(name);

@@ -51,6 +51,10 @@ impl Reader<'_> {
             let (mut items, ends_in_comma) = self.items(')', |reader| reader.value(depth + 1))?;
             return Some(if items.len() == 1 && !ends_in_comma { items.remove(0) } else { items.into() });
         }
+        if let Some(rest) = self.rest.trim_ascii_start().strip_prefix("set()") {
+            self.rest = rest;
+            return Some(Vec::new().into());
+        }
         if self.take('{') {
             return self.braces(depth + 1);
         }

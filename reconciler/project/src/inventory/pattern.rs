@@ -49,6 +49,8 @@ impl Inventory {
             let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
             all.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
         }
+        // A limit that names nothing, not even in its file, is no limit.
+        all.extend(all.is_empty().then(|| "all".to_owned()));
         self.evaluate(&all.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
