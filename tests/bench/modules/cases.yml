@@ -34,8 +34,8 @@ cases:
   - {name: "copy, %ACCOUNTS% files", copy: {src: few, dest: /srv/t/}}
   - {name: "copy on the host, %FILES% files", copy: {src: /srv/files/tree, remote_src: true, dest: /srv/t/}}
   - {name: "copy on the host, %MEGABYTES% MB", copy: {src: /srv/files/huge, remote_src: true, dest: /srv/t/}}
-  - {name: template, template: {src: loop.j2, dest: /srv/t/f}, vars: {count: 3}}
-  - {name: "template, %LINES% lines", template: {src: loop.j2, dest: /srv/t/f}, vars: {count: %LINES%}}
+  - {name: template, template: {src: files/loop.j2, dest: /srv/t/f}, vars: {count: 3}}
+  - {name: "template, %LINES% lines", template: {src: files/loop.j2, dest: /srv/t/f}, vars: {count: %LINES%}}
   - {name: lineinfile, setup: &small cp /srv/files/small f, lineinfile: &line {path: /srv/t/f, regexp: "^key7 ", line: key7 = new}}
   - {name: "lineinfile, %LINES% lines", setup: &lines cp /srv/files/lines f, lineinfile: *line}
   - {name: blockinfile, setup: *small, blockinfile: &block {path: /srv/t/f, block: text, insertafter: "^key7 "}}
