@@ -55,7 +55,8 @@ fn destination(root: &Path, written: &str, host: &str, source: &str, is_flat: bo
         (true, false) => root.to_owned(),
         (false, _) => normalize(&root.join(host).join(source.trim_start_matches('/'))),
     };
-    if !is_flat && !(path.starts_with(root.join(host)) && path.starts_with(root)) {
+    let is_inside = path.starts_with(root.join(host)) && path.starts_with(root);
+    if !is_flat && !is_inside {
         return Err(Fault::failed(format!("{source} would be saved outside {}", root.join(host).display())));
     }
     if path.is_dir() {

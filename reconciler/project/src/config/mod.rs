@@ -211,10 +211,7 @@ impl Config {
             vault_identity_list: settings.list("DEFAULT_VAULT_IDENTITY_LIST"),
             vault_encrypt_identity: settings.text("DEFAULT_VAULT_ENCRYPT_IDENTITY"),
             vault_id_match: settings.flag("DEFAULT_VAULT_ID_MATCH"),
-            editor: settings
-                .text("EDITOR")
-                .or_else(|| env.get("EDITOR").cloned())
-                .unwrap_or_else(|| "vi".to_owned()),
+            editor: editor(&settings, env),
             gathering: gathering(&text("DEFAULT_GATHERING")),
             fact_cache: fact_cache(&settings)?,
             inject_facts_as_vars: settings.flag("INJECT_FACTS_AS_VARS"),
@@ -276,6 +273,10 @@ fn severity(word: &str) -> Severity {
         "ignore" => Severity::Ignore,
         _ => Severity::Warning,
     }
+}
+
+fn editor(settings: &Settings, env: &BTreeMap<String, String>) -> String {
+    settings.text("EDITOR").or_else(|| env.get("EDITOR").cloned()).unwrap_or_else(|| "vi".to_owned())
 }
 
 fn remote_port(settings: &Settings) -> Result<Option<u16>> {
