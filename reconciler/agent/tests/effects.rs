@@ -1,4 +1,6 @@
-//! Drift verdicts rest on `Reply::effect`, which no comparison with Ansible can check.
+//! What no comparison with Ansible can check: `Reply::effect`, on which drift verdicts rest, and some guards.
+
+#![allow(clippy::unwrap_used)]
 
 use std::collections::HashMap;
 use std::fs;
@@ -70,4 +72,60 @@ fn the_root_directory_is_never_removed() {
         let reply = call(Path::new("/"), "file", &json!({"path": path, "state": "absent"}), Mode::Check);
         assert_eq!(reply.fields["msg"], "refusing to remove /");
     }
+}
+
+/// Names, and the targets of those that are symbolic links. The builder itself would refuse some of them.
+fn tar_of(members: &[(&str, Option<&str>)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, target) in members {
+        let mut header = tar::Header::new_ustar();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_mode(0o644);
+        header.set_size(0);
+        if let Some(target) = target {
+            header.set_entry_type(tar::EntryType::Symlink);
+            header.set_link_name(target).unwrap();
+        }
+        header.set_cksum();
+        archive.append(&header, std::io::empty()).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+#[test]
+fn an_archive_that_leads_out_of_its_destination_writes_nothing() {
+    let cases = [
+        (tar_of(&[("fine", None), ("../out", None)]), "leads out of the destination"),
+        (tar_of(&[("up", Some("..")), ("up/out", None)]), "behind one of its own symbolic links"),
+        (tar_of(&[("./up", Some("..")), ("up//out", None)]), "behind one of its own symbolic links"),
+    ];
+    for (archive, reason) in cases {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join("a.tar"), archive).unwrap();
+        fs::create_dir(directory.path().join("dest")).unwrap();
+        let args = json!({"src": "a.tar", "dest": "dest", "remote_src": true});
+        let reply = call(directory.path(), "unarchive", &args, Mode::Apply);
+        assert!(reply.fields["msg"].as_str().unwrap().contains(reason), "{reply:?}");
+        assert_eq!(walkdir::WalkDir::new(directory.path()).min_depth(1).into_iter().count(), 2);
+    }
+}
+
+#[test]
+fn a_job_that_left_no_result_has_failed() {
+    let directory = tempfile::tempdir().unwrap();
+    let record = fs::File::create(directory.path().join("j1")).unwrap();
+    let ask = Call {
+        module: "ansible.builtin.async_status".into(),
+        args: json!({"jid": "j1"}).as_object().cloned().unwrap(),
+        environment: [("ANSIBLE_ASYNC_DIR".into(), directory.path().display().to_string())].into(),
+        ..Call::default()
+    };
+    let outcome = || {
+        let reply = moorline_agent::execute(&ask, &mut HashMap::new());
+        (reply.status, reply.fields["finished"].clone())
+    };
+    record.lock().unwrap();
+    assert_eq!(outcome(), (Status::Done, json!(false)));
+    record.unlock().unwrap();
+    assert_eq!(outcome(), (Status::Failed, json!(true)));
 }
