@@ -255,6 +255,10 @@ impl Config {
     }
 }
 
+fn editor(settings: &Settings, env: &BTreeMap<String, String>) -> String {
+    settings.text("EDITOR").or_else(|| env.get("EDITOR").cloned()).unwrap_or_else(|| "vi".to_owned())
+}
+
 fn gathering(word: &str) -> Gathering {
     match word {
         "explicit" => Gathering::Explicit,
