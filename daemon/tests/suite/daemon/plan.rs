@@ -68,7 +68,7 @@ fn a_plan_that_cannot_be_made_is_an_error() {
     }
 }
 
-/// The cases write only to `out`, beside their playbook.
+/// The cases write only to `out`, beside their playbook. `gatherings` is written by a host's own fact script.
 #[test]
 fn no_preview_of_a_conformance_case_writes_anything() {
     let mut previewed = 0;
@@ -92,8 +92,10 @@ fn no_preview_of_a_conformance_case_writes_anything() {
         site.write("state/.keep", "");
         previewed += usize::from(site.cli("plan").code == Some(2));
         let written = succeed(
-            site.command("find")
-                .args("state ( -path */checkouts/*/out/* -o -path */kept/* ) ! -name .keep".split(' ')),
+            site.command("find").args(
+                "state ( -path */checkouts/*/out/* -o -path */kept/* ) ! -name .keep ! -name gatherings"
+                    .split(' '),
+            ),
         );
         assert_eq!(written, "", "{case:?}");
     }
