@@ -80,7 +80,8 @@ impl Controller {
             modules: self.parts.modules.clone(),
             lookups: LookupPolicy { run_commands: cleared, write_files: false, kept: Some(kept.clone()) },
         })?;
-        let faults: Vec<_> = project.check().iter().take(FAULTS_SHOWN).map(ToString::to_string).collect();
+        let faults: Vec<_> =
+            project.certain_problems().iter().take(FAULTS_SHOWN).map(ToString::to_string).collect();
         if !faults.is_empty() {
             return Err(Diagnostic::new(faults.join("\n")));
         }

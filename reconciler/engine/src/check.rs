@@ -17,6 +17,8 @@ use crate::{Project, actions, one_or_many, play, stage::Meta, task::route_kind};
 
 struct Survey<'a> {
     project: &'a Project,
+    /// Whether to look at what a run may never come to.
+    is_thorough: bool,
     problems: Vec<Diagnostic>,
     /// The files and roles that have been looked at, each with the arguments of its include.
     seen: HashSet<(PathBuf, String)>,
@@ -25,7 +27,17 @@ struct Survey<'a> {
 impl Project {
     /// Each is listed once. An include is followed if its name is not a template; so is a template's `src`.
     pub fn check(&self) -> Vec<Diagnostic> {
-        let mut survey = Survey { project: self, problems: Vec::new(), seen: HashSet::new() };
+        self.look_for_problems(true)
+    }
+
+    /// Those problems that no condition keeps a run from coming to. A repository that works may have
+    /// others, such as in its tasks for Windows, or in a variable that nothing reads.
+    pub fn certain_problems(&self) -> Vec<Diagnostic> {
+        self.look_for_problems(false)
+    }
+
+    fn look_for_problems(&self, is_thorough: bool) -> Vec<Diagnostic> {
+        let mut survey = Survey { project: self, is_thorough, problems: Vec::new(), seen: HashSet::new() };
         self.plays.iter().for_each(|(_, play)| survey.play(play));
         let mut problems = self.loader.take_problems();
         problems.append(&mut survey.problems);
@@ -56,6 +68,9 @@ impl Survey<'_> {
         let patterns: Vec<_> = one_or_many(&play.hosts).iter().filter_map(Value::as_str).collect();
         let hosts =
             self.note(project.inventory.select_all(&patterns), origin).map(|selection| selection.hosts);
+        if !self.is_thorough && !patterns.is_empty() && hosts.as_ref().is_some_and(Vec::is_empty) {
+            return;
+        }
         let mut seen = HashSet::new();
         for host in hosts.iter().flatten() {
             let layers = self.note(
@@ -78,20 +93,19 @@ impl Survey<'_> {
 
     fn task(&mut self, play: &Play, task: &Task) {
         let origin = &task.origin;
+        let is_never = |tags| one_or_many(tags).contains(&"never".into());
+        let may_be_skipped = task.context.values(Keyword::When).next().is_some()
+            || task.context.values(Keyword::Tags).any(is_never);
+        if may_be_skipped && !self.is_thorough {
+            return;
+        }
         self.context(&task.context, origin);
         task.action.args.iter().filter(|_| !task.is_implicit).for_each(|args| self.value(args, origin));
         if let Some(looping) = &task.looping {
             self.value(&looping.items, origin);
             looping.lookup.iter().for_each(|name| self.plugin(PluginKind::Lookup, name, origin));
         }
-        let args: Map = task
-            .action
-            .args
-            .iter()
-            .filter_map(Value::as_map)
-            .flatten()
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
+        let args = task.action.named_args();
         match &task.action.kind {
             Kind::Module(module) => self.module(task, module, &args),
             Kind::Meta => _ = self.note(Meta::of(task), origin),
@@ -198,6 +212,9 @@ impl Survey<'_> {
     }
 
     fn variables(&mut self, vars: &Map, origin: &Origin) {
+        if !self.is_thorough {
+            return;
+        }
         self.note(vars.get("ansible_connection").and_then(Value::as_str).map(route_kind).transpose(), origin);
         vars.values().for_each(|value| self.value(value, origin));
     }

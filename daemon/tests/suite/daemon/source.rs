@@ -153,3 +153,13 @@ fn an_environment_takes_a_revision_once_the_one_it_follows_has_converged() {
     site.ok("retry stage");
     site.await_convergence(&second);
 }
+
+#[test]
+fn a_fault_that_no_run_comes_to_does_not_refuse_a_commit() {
+    let site = Site::converged(1, "", APP);
+    let playbook = app_with("- {include_tasks: windows.yml, when: false}");
+    site.await_convergence(&site.commit(&[("site.yml", &playbook), ("windows.yml", "- win_ping:\n")]));
+    site.commit(&[("site.yml", &app_with("- include_tasks: windows.yml"))]);
+    site.settle();
+    assert_contains(&site.rollout(), "windows.yml:1: there is no module `win_ping`");
+}

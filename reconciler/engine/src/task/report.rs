@@ -230,15 +230,7 @@ impl Errand {
         } else {
             "".into()
         };
-        let args: Map = self
-            .task
-            .action
-            .args
-            .iter()
-            .filter_map(Value::as_map)
-            .flatten()
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
+        let args = self.task.action.named_args();
         let register = self.task.register.first().map(|(name, _)| name.clone().into()).unwrap_or_default();
         let delegate = self
             .task

@@ -143,6 +143,13 @@ pub struct Role {
     pub allows_duplicates: bool,
 }
 
+impl Action {
+    /// The arguments that are written out, merged. Those that a template gives as a whole are not among them.
+    pub fn named_args(&self) -> Map {
+        self.args.iter().filter_map(Value::as_map).flat_map(Map::clone).collect()
+    }
+}
+
 impl Role {
     /// The role, then its parents.
     pub fn lineage(&self) -> impl Iterator<Item = &Self> {
