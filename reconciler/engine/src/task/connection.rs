@@ -7,7 +7,7 @@ use moorline_project::{
     playbook::{Context, Keyword},
 };
 use moorline_protocol::Reply;
-use moorline_template::{Marks, Renderer, Text, Value};
+use moorline_template::{Marks, Renderer, Text, Unknown, Value};
 use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget};
 
 use super::{Keywords, flag, number, seconds};
@@ -76,6 +76,11 @@ impl Connection {
     pub async fn run_all(&self, mut jobs: Vec<Job>) -> Result<Vec<Reply>> {
         for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
             job.call.environment.retain(|name, _| is_harmless(name));
+            // On this machine the folder could be in the checkout, and its scripts the revision's own.
+            if self.is_local() && job.call.args.contains_key("fact_path") {
+                let task = "gathering facts from `fact_path`".into();
+                return Err(Fault::Unknown(Arc::new(Unknown { host: self.endpoint.name.as_str().into(), task })));
+            }
         }
         self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await.map_err(|error| self.fault(error))
     }
