@@ -79,7 +79,10 @@ impl Connection {
             // On this machine the folder could be in the checkout, and its scripts the revision's own.
             if self.is_local() && job.call.args.contains_key("fact_path") {
                 let task = "gathering facts from `fact_path`".into();
-                return Err(Fault::Unknown(Arc::new(Unknown { host: self.endpoint.name.as_str().into(), task })));
+                return Err(Fault::Unknown(Arc::new(Unknown {
+                    host: self.endpoint.name.as_str().into(),
+                    task,
+                })));
             }
         }
         self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await.map_err(|error| self.fault(error))

@@ -56,24 +56,28 @@ impl Errand {
 
     /// What `register` sets: `result` for a plain name, and for an expression, its value with `task` as `_task`.
     pub(super) fn registered(&self, result: &Value, task: &Value, renderer: &Renderer) -> Vec<Change> {
-        let project = |expression: &Text| {
-            let own = renderer.with_vars(map([("_task", task.clone())]));
-            match own.evaluate(expression).map_err(Fault::from) {
-                Ok(value) => value.with_marks(own.marks() | Marks::UNTRUSTED | Marks::REGISTERED),
-                Err(Fault::Unknown(unknown)) => Value::Unknown(unknown),
-                // Reading it says so, and never finds an older value.
-                Err(_) => Value::trusted(
-                    "{{ undef('the expression under `register` gave no value') }}",
-                    Some(&self.task.origin),
-                ),
-            }
-        };
-        let value = |expression: &Option<Text>| expression.as_ref().map_or_else(|| result.clone(), project);
-        self.task
-            .register
-            .iter()
-            .map(|(name, expression)| Change::Set(name.clone(), value(expression)))
-            .collect()
+        // An expression may use the names before it.
+        let mut known = map([("_task", task.clone())]);
+        let mut changes = Vec::new();
+        for (name, expression) in &self.task.register {
+            let project = |expression: &Text| self.project(expression, &renderer.with_vars(known.clone()));
+            let value = expression.as_ref().map_or_else(|| result.clone(), project);
+            known.insert(name.clone().into(), value.clone());
+            changes.push(Change::Set(name.clone(), value));
+        }
+        changes
+    }
+
+    fn project(&self, expression: &str, renderer: &Renderer) -> Value {
+        match renderer.evaluate(expression).map_err(Fault::from) {
+            Ok(value) => value.with_marks(renderer.marks() | Marks::UNTRUSTED | Marks::REGISTERED),
+            Err(Fault::Unknown(unknown)) => Value::Unknown(unknown),
+            // Reading it says so, and never finds an older value.
+            Err(_) => Value::trusted(
+                "{{ undef('the expression under `register` gave no value') }}",
+                Some(&self.task.origin),
+            ),
+        }
     }
 
     fn probe(&self, turn: &Turn) -> Option<Probe> {

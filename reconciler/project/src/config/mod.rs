@@ -279,10 +279,6 @@ fn severity(word: &str) -> Severity {
     }
 }
 
-fn editor(settings: &Settings, env: &BTreeMap<String, String>) -> String {
-    settings.text("EDITOR").or_else(|| env.get("EDITOR").cloned()).unwrap_or_else(|| "vi".to_owned())
-}
-
 fn remote_port(settings: &Settings) -> Result<Option<u16>> {
     let port = settings.number::<u32>("DEFAULT_REMOTE_PORT").map(u16::try_from);
     port.transpose().map_err(|_| Diagnostic::new("`remote_port` must be below 65536"))

@@ -2,7 +2,7 @@
   gather_facts: false
   tasks:
     - command: echo one
-      register: {text: _task.result.stdout, whole: _task.result}
+      register: {whole: _task.result, text: whole.stdout}
       changed_when: text == 'two'
     - raw: printf '%s\n' 1:{{ ([text, whole.changed]) | to_json | quote }} >> out/{{ inventory_hostname }}
     - command: echo {{ item }}
