@@ -206,3 +206,11 @@ fn a_callback_plugin_is_reported_as_not_run() {
     assert_eq!(ran.code, Some(0));
     assert_contains(&ran.stderr, "does not run callback plugins: timer");
 }
+
+#[test]
+fn a_vars_plugin_is_refused() {
+    let repository = Repository::new(&[("site.yml", SITE), ROLE, ("vars_plugins/cmdb.py", "")]);
+    let (ran, checked) = (repository.run(&["playbook", "site.yml"]), repository.run(&["check"]));
+    assert_eq!((ran.code, checked.code), (Some(4), Some(1)));
+    assert_contains(&ran.stderr, "can't run the vars plugin");
+}

@@ -41,6 +41,7 @@ impl Project {
         self.plays.iter().for_each(|(_, play)| survey.play(play));
         let mut problems = self.loader.take_problems();
         problems.append(&mut survey.problems);
+        problems.extend(self.refuse_vars_plugins().err());
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert((problem.origin.clone(), problem.message.clone())));
         problems

@@ -44,6 +44,7 @@ impl Project {
         let names = sources.playbooks.clone();
         let project = Self::empty(sources);
         let plays = names.iter().map(|name| project.loader.playbook(name)).collect::<Result<Vec<_>>>()?;
+        project.refuse_vars_plugins()?;
         Ok(project.with_plays(plays.concat()))
     }
 
@@ -124,6 +125,19 @@ impl Project {
         }
         self.report_callbacks();
         Arc::new(self)
+    }
+
+    /// Ansible runs these unasked, and a run without their variables could write the wrong values.
+    pub(crate) fn refuse_vars_plugins(&self) -> Result<()> {
+        let folders = self.loader.modules.plugin_bases().into_iter().map(|dir| dir.join("vars_plugins"));
+        let mut files =
+            folders.flat_map(|dir| dir.read_dir().into_iter().flatten().flatten()).map(|entry| entry.path());
+        match files.find(|file| file.extension().is_some_and(|ending| ending == "py")) {
+            Some(file) => {
+                Err(Diagnostic::new(format!("Moorline can't run the vars plugin {}", file.display())))
+            }
+            None => Ok(()),
+        }
     }
 
     fn report_callbacks(&self) {
