@@ -46,6 +46,8 @@ pub struct Program {
     environment: Environment<'static>,
     syntax: Arc<Syntax>,
     final_newlines: usize,
+    /// What they are put back as. A `#jinja2:` header has no say in that.
+    newline: String,
     /// The stack that compiling it takes.
     stack: usize,
     pub uses: Uses,
@@ -82,7 +84,9 @@ impl Program {
             syntax::rewrite(source, dialect, |Rewritten { code, uses, syntax, final_newlines, stack }| {
                 let mut environment = BASE.clone();
                 environment.add_template_owned(MAIN, code).map_err(syntax::parse_error)?;
-                Ok(Self { environment, syntax: Arc::new(syntax), final_newlines, stack, uses })
+                let newline =
+                    dialect.syntax.as_ref().map_or("\n", |given| &given.newline_sequence).to_owned();
+                Ok(Self { environment, syntax: Arc::new(syntax), final_newlines, newline, stack, uses })
             });
         // A line within a YAML string is not a line of its file.
         compiled.map_err(|error| match dialect.kind {
@@ -111,7 +115,7 @@ impl Program {
         Ok(match run.output.finish() {
             Py::Str(text) if syntax::final_newlines(&text) < self.final_newlines => {
                 let missing = self.final_newlines - syntax::final_newlines(&text);
-                format!("{text}{}", self.syntax.newline_sequence.repeat(missing)).into()
+                format!("{text}{}", self.newline.repeat(missing)).into()
             }
             other => other,
         })

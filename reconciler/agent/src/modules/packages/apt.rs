@@ -188,6 +188,8 @@ impl Apt {
         apt_get()
             // Otherwise an unknown name with a dot in it is tried as a regular expression.
             .args(["-y", "-o", "APT::Cmd::Pattern-Only=true"])
+            // apt trusts its copy of dpkg's state by size and whole seconds, so it can miss a quick change.
+            .args(["-o", "Dir::Cache::pkgcache="])
             .args(dpkg_options.flat_map(|option| ["-o".into(), format!("Dpkg::Options::=--{option}")]))
             .option("-o", recommends.map(|it| format!("APT::Install-Recommends={it}")))
             .option("-o", self.autoremove.then_some("APT::Get::AutomaticRemove=true"))
