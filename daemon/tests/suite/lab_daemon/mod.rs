@@ -166,3 +166,28 @@ fn two_daemons_take_turns_on_a_host() {
     assert!(other.wait().unwrap().success());
     site.await_convergence(&revision);
 }
+
+/// Over SSH, a loop's items travel together.
+#[test]
+fn a_handler_that_an_item_or_a_result_names_is_owed_too() {
+    let site = app_on(1, "");
+    let playbook = r#"
+- hosts: fleet
+  gather_facts: false
+  handlers:
+    - {name: a, command: "touch {{ root }}/a-ran"}
+    - {name: b, command: "touch {{ root }}/b-ran"}
+    - {name: c, command: "touch {{ root }}/c-ran"}
+  tasks:
+    - {file: {path: "{{ root }}/{{ item }}", state: directory}, loop: [a, b], notify: "{{ item }}"}
+    - {file: {path: "{{ root }}/c", state: directory}, register: made, notify: "{{ made.path | basename }}"}
+    - command: test -e {{ root }}/mended
+"#;
+    site.commit(&[("site.yml", playbook)]);
+    site.cli("run --once");
+    assert_eq!(site.status()["hosts"]["h001"]["owed_handlers"], serde_json::json!(["a", "b", "c"]));
+    site.lab().on("h001", "touch /var/tmp/app/mended");
+    site.ok("retry prod");
+    site.ok("run --once");
+    assert_eq!(site.lab().on("h001", "cd /var/tmp/app; echo *-ran"), "a-ran b-ran c-ran\n");
+}

@@ -188,10 +188,9 @@ impl Errand {
     }
 
     async fn send_group(&self, group: Group, progress: &mut Progress) -> Result<(), RunError> {
-        let (Some(connection), Some((first, _))) = (group.connection, group.turns.first()) else {
-            return Ok(());
-        };
-        self.incur_debts(first, progress).await?;
+        let Some(connection) = group.connection else { return Ok(()) };
+        let sent = group.turns.iter().filter(|(_, answer)| answer.is_none());
+        self.incur_debts(&Vec::from_iter(sent.map(|(turn, _)| turn)), progress).await?;
         let mut replies = connection.run_all(group.jobs).await.map(Vec::into_iter);
         for (mut turn, answer) in group.turns {
             let answer = answer.unwrap_or_else(|| match &mut replies {

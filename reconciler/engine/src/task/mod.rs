@@ -79,13 +79,17 @@ struct Progress {
     edits: Vec<Edit>,
     /// `None` until a turn gets past its condition.
     debts: Option<Vec<Debt>>,
+    /// How many of them the supervisor has been told of.
+    declared: usize,
 }
 
 impl Errand {
     pub async fn perform(self) -> Result<Performed, RunError> {
         let variables = self.view.for_task(&self.task, Some(&self.host))?;
-        let mut progress = Progress { variables, turns: Vec::new(), edits: Vec::new(), debts: None };
+        let mut progress =
+            Progress { variables, turns: Vec::new(), edits: Vec::new(), debts: None, declared: 0 };
         let is_loop = self.take_turns(&mut progress).await?;
+        self.declare_debts(&mut progress).await?;
         Ok(self.report(progress, is_loop))
     }
 }

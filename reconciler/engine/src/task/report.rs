@@ -25,7 +25,7 @@ const SAFE_FIELDS: [&str; 7] =
 
 impl Errand {
     pub(super) fn report(&self, progress: Progress, is_loop: bool) -> Performed {
-        let Progress { variables, turns, mut edits, debts } = progress;
+        let Progress { variables, turns, mut edits, debts, .. } = progress;
         let findings: Vec<Finding> =
             turns.iter().filter(|_| self.run.preview().is_some()).map(|turn| self.finding(turn)).collect();
         let finding = self.run.preview().map(|_| findings.iter().copied().max().unwrap_or(Finding::Inert));

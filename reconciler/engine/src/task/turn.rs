@@ -11,7 +11,7 @@ use moorline_template::{Map, Marks, Origin, Renderer, Text, Unknown, Value};
 
 use super::{Errand, Keywords, Progress, background, prepare::Dispatch, preview::Basis, seconds};
 use crate::{
-    Debt, Event, Fingerprint, Mode, RunError, Status,
+    Event, Fingerprint, Mode, RunError, Status,
     actions::Answer,
     effects::Edit,
     fault::{Fault, Result},
@@ -123,7 +123,7 @@ impl Errand {
         let is_excused = matches!(&dispatch, Ok(Dispatch::Done(answer)) if answer.is_excused);
         let mut patience = None;
         if !is_excused && dispatch.is_ok() {
-            self.incur_debts(&turn, progress).await?;
+            self.incur_debts(&[&turn], progress).await?;
             match self.patience(&turn) {
                 Ok(found) => patience = found,
                 Err(fault) => dispatch = Err(fault),
@@ -191,19 +191,22 @@ impl Errand {
     }
 
     /// Has the intent to notify written down before anything can change.
-    pub(super) async fn incur_debts(&self, turn: &Turn, progress: &mut Progress) -> Result<(), RunError> {
-        // A name that needs the task's own result is rendered after it, when it is booked in the same way.
-        let names = (Keywords { context: &self.task.context, renderer: &turn.renderer })
-            .notifications()
-            .unwrap_or_default();
-        let known = progress.debts.get_or_insert_default();
-        let debt = |notification| Debt { host: self.host.clone(), task: self.id.clone(), notification };
-        let new: Vec<Debt> = names.into_iter().map(debt).filter(|debt| !known.contains(debt)).collect();
+    pub(super) async fn incur_debts(&self, turns: &[&Turn], progress: &mut Progress) -> Result<(), RunError> {
+        for turn in turns {
+            // A name that needs the task's own result is rendered, and written down, after it.
+            let names = (Keywords { context: &self.task.context, renderer: &turn.renderer }).notifications();
+            self.add_debts(names.unwrap_or_default(), progress.debts.get_or_insert_default());
+        }
+        self.declare_debts(progress).await
+    }
+
+    pub(super) async fn declare_debts(&self, progress: &mut Progress) -> Result<(), RunError> {
+        let new = &progress.debts.as_deref().unwrap_or_default()[progress.declared..];
         if !new.is_empty() && self.run.options.mode == Mode::Apply {
             let refused = |reason| RunError::other(Diagnostic::new(reason));
-            self.run.supervisor.before_notifying(&new).await.map_err(refused)?;
+            self.run.supervisor.before_notifying(new).await.map_err(refused)?;
         }
-        known.extend(new);
+        progress.declared += new.len();
         Ok(())
     }
 
