@@ -43,6 +43,7 @@ fn values_mean_what_was_typed() {
     assert_eq!(prod("serial: [1, 50%]").settings.serial.0, [Hosts(1), Percent(50)]);
     assert_eq!(prod("poll: 1h30m").poll, Duration::from_secs(5400));
     assert_eq!(prod("sweep: '*/5 * * * *'").sweep, Schedule::Cron("0 */5 * * * *".into()));
+    assert_eq!(prod("sweep: '*/5 * * * MON-FRI'").sweep.longest_gap(), Duration::from_secs(48 * 3600 + 300));
     assert_eq!(prod("tags: web, db").settings.tags, ["web", "db"]);
     assert!(prod("run_probes: yes").settings.run_probes);
     let vars = prod("extra_vars: {debug: no, mode: 0644, unset: null}").settings.extra_vars;

@@ -6,12 +6,15 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
+use croner::parser::{CronParser, Seconds};
 use jiff::{SignedDuration, SpanRelativeTo};
 use moorline_engine::BatchSize;
 use moorline_rollout::Share;
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 
 const LONGEST: SignedDuration = SignedDuration::from_hours(100 * 366 * 24);
+/// A week of minutes.
+const CRON_TIMES_WEIGHED: usize = 7 * 24 * 60;
 const SHORTEST_PERIOD: Duration = Duration::from_millis(100);
 
 /// The error is raised while the value is being read, which gives it the value's key and line.
@@ -88,6 +91,20 @@ pub enum Schedule {
     Every(Duration),
     /// With seconds, in UTC.
     Cron(String),
+}
+
+impl Schedule {
+    /// For a cron expression, among its next times; enough of them to reach a weekend.
+    pub fn longest_gap(&self) -> Duration {
+        let expression = match self {
+            Self::Every(period) => return *period,
+            Self::Cron(expression) => expression,
+        };
+        let parser = CronParser::builder().seconds(Seconds::Required).dom_and_dow(true).build();
+        let Ok(cron) = parser.parse(expression) else { return Duration::ZERO };
+        let times: Vec<_> = cron.iter_after(chrono::Utc::now()).take(CRON_TIMES_WEIGHED).collect();
+        times.windows(2).filter_map(|pair| (pair[1] - pair[0]).to_std().ok()).max().unwrap_or_default()
+    }
 }
 
 impl FromStr for Schedule {

@@ -205,13 +205,16 @@ impl Environment {
             () = self.controller.stopping() => return,
         }
         if once {
-            return self.controller.reconcile(true).await;
+            self.controller.reconcile(true).await;
+            return self.save_verified();
         }
         // Tasks of their own, so that they go on while the loop waits for the disk.
         let mut triggers = JoinSet::new();
-        let (fetcher, sweeper) = (self.clone(), self.clone());
+        let (fetcher, sweeper, saver) = (self.clone(), self.clone(), self.clone());
         triggers.spawn(async move { fetcher.keep_fetching().await }.in_current_span());
         triggers.spawn(async move { sweeper.keep_sweeping().await }.in_current_span());
+        triggers.spawn(async move { saver.keep_saving_verified().await }.in_current_span());
         self.controller.reconcile(false).await;
+        self.save_verified();
     }
 }

@@ -115,7 +115,7 @@ async fn ready(State(server): Shared) -> Response {
 }
 
 async fn scrape(State(server): Shared) -> Response {
-    match metrics::encode(&server.service.status()) {
+    match metrics::encode(&server.service) {
         Ok(text) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response(),
         Err(error) => refusal(StatusCode::INTERNAL_SERVER_ERROR, error),
     }

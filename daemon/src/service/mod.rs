@@ -3,6 +3,7 @@
 pub mod client;
 pub mod daemon;
 mod http;
+mod memo;
 mod metrics;
 mod request;
 mod socket;
@@ -10,7 +11,9 @@ mod triggers;
 mod webhook;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use moorline_controller::{Controller, Parts};
@@ -37,6 +40,10 @@ pub struct Environment {
     config: config::Environment,
     controller: Arc<Controller>,
     mirror: Arc<Mirror>,
+    /// Its own folder in the state directory.
+    dir: PathBuf,
+    meters: Arc<metrics::Meters>,
+    sweep_interval: Duration,
     /// The ledger of the environment that it follows.
     leader: Option<Arc<Ledger>>,
     /// Asks for a fetch now.
@@ -60,6 +67,8 @@ impl Service {
         let mirror = Arc::new(Mirror::new(&dir, config.remote.clone(), config.signers.clone()));
         let variables = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        let meters = Arc::new(metrics::Meters::default());
+        let timer = meters.clone();
         let parts = Parts {
             settings: config.settings.clone(),
             source: mirror.clone(),
@@ -72,11 +81,15 @@ impl Service {
             modules: moorline_agent::catalog(),
             environment: variables.collect(),
             kept_files: dir.join("kept"),
+            on_timed: Box::new(move |work, took| timer.note_work(work, took)),
         };
         let environment = Arc::new(Environment {
             config: config.clone(),
             controller: Controller::new(parts, store.facts(name)?),
             mirror,
+            dir,
+            meters,
+            sweep_interval: config.sweep.longest_gap(),
             leader: config
                 .follows
                 .as_ref()
@@ -85,6 +98,7 @@ impl Service {
             prompt: Notify::new(),
             fetching: tokio::sync::Mutex::default(),
         });
+        environment.recall_verified();
         self.environments.write().insert(name.clone(), environment.clone());
         Ok(environment)
     }
@@ -123,7 +137,10 @@ impl Environment {
 
     async fn fetch(&self) {
         let _fetching = self.fetching.lock().await;
-        self.controller.offer(self.tip().await);
+        let started = Instant::now();
+        let tip = self.tip().await;
+        self.meters.note_fetch(tip.as_ref().err(), started.elapsed());
+        self.controller.offer(tip);
     }
 
     async fn with_mirror(

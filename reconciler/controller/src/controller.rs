@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use moorline_protocol::ModuleInfo;
@@ -28,6 +29,16 @@ pub struct Parts {
     pub environment: BTreeMap<String, String>,
     /// Where files that a run writes beside the playbook really go.
     pub kept_files: PathBuf,
+    /// Is told how long each piece of work took.
+    pub on_timed: Box<dyn Fn(Work, Duration) + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Work {
+    /// Of the whole fleet.
+    Preview,
+    /// A real run, with all its batches.
+    Run,
 }
 
 pub struct Controller {
@@ -155,6 +166,18 @@ impl Controller {
         self.forget_waits();
         self.inbox.send_modify(|inbox| inbox.orders += 1);
         Ok(entries.iter().map(|entry| entry.event.to_string()).collect())
+    }
+
+    /// Why it can do nothing, whatever Git and the hosts say.
+    pub fn fault(&self) -> Option<String> {
+        let view = self.view.borrow();
+        let damage = self.parts.ledger.check().err().map(|error| error.to_string());
+        damage.or(view.fault.clone()).or(view.load_error.clone())
+    }
+
+    /// Takes the times at which hosts last answered an earlier process.
+    pub fn recall_verified(&self, times: BTreeMap<Host, Timestamp>) {
+        self.view.send_modify(|view| view.verified_at = times);
     }
 
     pub fn status(&self) -> EnvironmentStatus {

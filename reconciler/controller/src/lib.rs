@@ -16,7 +16,7 @@ mod rollout;
 mod settings;
 mod source;
 
-pub use controller::{Controller, Parts};
+pub use controller::{Controller, Parts, Work};
 pub use look::TaskView;
 pub use plan::{HostPlan, Plan, PlayPlan, TaskPlan};
 pub use settings::{Check, CheckKind, Settings};

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use moorline_engine::Rehearsal;
 use moorline_rollout::{Host, Planner, Revision, Sight, Sights};
 
-use crate::Controller;
 use crate::load::Loaded;
 use crate::look::{Ask, Look};
+use crate::{Controller, Work};
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -88,7 +89,9 @@ impl Controller {
         let hosts = inventory.hosts().cloned().chain(inventory.resolve("localhost"));
         let pool =
             if is_target { self.parts.pool.watching(&self.watcher, hosts) } else { self.parts.pool.clone() };
+        let started = Instant::now();
         let look = self.look(&loaded, &pool, Ask::default()).await?;
+        (self.parts.on_timed)(Work::Preview, started.elapsed());
         memory.sights.surveys.insert(revision.clone(), Ok(look.survey(&self.parts.settings.side_plays)));
         memory.rehearsals.insert(revision.clone(), look.rehearsal.clone());
         Ok(look)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
@@ -11,8 +11,8 @@ use moorline_state::Result;
 use tokio::task::block_in_place;
 use tracing::{error, info, warn};
 
-use crate::Controller;
 use crate::memory::Memory;
+use crate::{Controller, Work};
 
 /// How soon a ledger that took no write, as on a full disk, is tried again.
 const AFTER_FAULT: SignedDuration = SignedDuration::from_secs(5);
@@ -62,7 +62,11 @@ impl Controller {
             (view.waits, view.swept, view.fault) = (Some(waits), Some(memory.sweeps), None)
         });
         match step {
-            Step::Run(run) => self.roll_out(memory, run, target).await?,
+            Step::Run(run) => {
+                let started = Instant::now();
+                self.roll_out(memory, run, target).await?;
+                (self.parts.on_timed)(Work::Run, started.elapsed());
+            }
             Step::Check(revision, hosts) => {
                 let loaded = self.project(memory, &revision, true).await;
                 memory.sights.gate_hold = self.check(loaded, &revision, hosts).await?;

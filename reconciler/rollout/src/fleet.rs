@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Digest, Event, Host, HostRecord, Refusal, Revision, WaitingPlan};
+use crate::{Cause, Chronicle, Digest, Event, Host, HostRecord, Refusal, Revision, WaitingPlan};
 
 /// How far back a rollback can go.
 const COMPLETED_KEPT: usize = 100;
@@ -35,6 +35,8 @@ pub struct Fleet {
     /// Real runs that succeeded, ever.
     pub runs: BTreeMap<Cause, u64>,
     pub failed_runs: u64,
+    #[serde(default)]
+    pub chronicle: Chronicle,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,7 @@ impl Fleet {
     pub fn apply(&mut self, at: Timestamp, event: &Event) {
         self.apply_to_fleet(at, event);
         self.apply_to_rollout(event);
+        self.chronicle.apply(at, event);
         let target = self.target().cloned();
         for host in event.hosts() {
             if let Some(record) = self.hosts.get_mut(host) {

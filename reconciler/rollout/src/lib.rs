@@ -5,6 +5,7 @@
 
 mod calendar;
 mod case;
+mod chronicle;
 mod describe;
 mod event;
 mod fleet;
@@ -19,6 +20,7 @@ mod verdict;
 mod wait;
 
 pub use calendar::{Calendar, Freeze, Window};
+pub use chronicle::{AcceptedCommit, BatchTrace, Chronicle, RolloutTrace};
 pub use describe::some_of;
 pub use event::{
     Baseline, Cause, Debt, Event, Failure, Hold, Leftover, Refusal, Settled, Tally, WaitingPlan,

@@ -34,6 +34,8 @@ pub struct HostStatus {
     pub revision: Option<Revision>,
     /// Why it is in that state.
     pub detail: Option<String>,
+    /// It is not converged, and neither a hold nor a rollout that goes as planned accounts for that.
+    pub needs_attention: bool,
     pub verified_tasks: usize,
     pub assumed_tasks: usize,
     pub unverified_tasks: usize,
@@ -180,6 +182,13 @@ fn state(
 
 impl HostStatus {
     fn of(record: &HostRecord, state: HostState, wait: Option<&Wait>, now: Timestamp) -> Self {
+        let needs_attention = match state {
+            HostState::Converged | HostState::Held => false,
+            HostState::Failed | HostState::Unreachable | HostState::Flapping => true,
+            HostState::Applying => record.failure.is_some(),
+            HostState::Drifted => wait.is_some(),
+            HostState::Pending => wait.is_some_and(|wait| !wait.is_routine() || !record.debts.is_empty()),
+        };
         let failure =
             record.failure.as_ref().map(|failure| format!("`{}`: {}", failure.task, failure.message));
         let drift =
@@ -194,6 +203,7 @@ impl HostStatus {
             state,
             revision: record.completed.clone(),
             detail: (!quiet).then(|| parts.join("; ")),
+            needs_attention,
             verified_tasks: record.tally.verified,
             assumed_tasks: record.tally.assumed,
             unverified_tasks: record.tally.unverified,

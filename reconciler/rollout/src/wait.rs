@@ -44,6 +44,13 @@ impl Wait {
         matches!(self, OutsideWindow(_) | Frozen { .. } | Soaking(_) | Gate(_) | Blocked(_))
     }
 
+    /// Whether a commit is meant to wait like this. A halt counts, as it is the failed host that needs a look.
+    pub(crate) fn is_routine(&self) -> bool {
+        use Wait::*;
+        matches!(self, CommitApproval | RemovalApproval | SidePlay(_) | Halted | Paused)
+            || matches!(self, OutsideWindow(_) | Frozen { .. } | Soaking(_))
+    }
+
     /// When time alone ends it.
     pub(crate) fn ends(&self) -> Option<Timestamp> {
         match self {

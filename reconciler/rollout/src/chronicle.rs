@@ -1,0 +1,132 @@
+//! What the events add up to that people like to know, and that no decision rests on.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Event, Host, Revision};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Chronicle {
+    pub commit: Option<AcceptedCommit>,
+    /// From acceptance to convergence, for the last commit that got there.
+    pub time_to_converge: Option<SignedDuration>,
+    /// The rollout in progress, or else the last one.
+    pub rollout: Option<RolloutTrace>,
+    /// Tasks that changed something in a run that succeeded, ever.
+    pub changes: BTreeMap<Cause, u64>,
+    /// How often a host was found to differ from a revision that it had completed.
+    pub drifts: BTreeMap<Cause, u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AcceptedCommit {
+    pub revision: Revision,
+    pub subject: String,
+    pub author: String,
+    pub accepted_at: Timestamp,
+    pub converged_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RolloutTrace {
+    pub revision: Revision,
+    pub started_at: Timestamp,
+    /// When a batch last began or ended, or when its soak ends.
+    pub moved_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub causes: BTreeMap<Cause, usize>,
+    pub done: usize,
+    pub failed: usize,
+    pub batches: Vec<BatchTrace>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchTrace {
+    pub number: u32,
+    pub play: String,
+    pub hosts: Vec<Host>,
+    pub failed: Vec<Host>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+
+impl Chronicle {
+    pub(crate) fn apply(&mut self, at: Timestamp, event: &Event) {
+        match event {
+            Event::RevisionAccepted { revision, subject, author, .. } => {
+                let (revision, subject, author) = (revision.clone(), subject.clone(), author.clone());
+                self.commit =
+                    Some(AcceptedCommit { revision, subject, author, accepted_at: at, converged_at: None });
+            }
+            Event::RevisionCompleted { revision } => {
+                if let Some(commit) = &mut self.commit
+                    && commit.revision == *revision
+                    && commit.converged_at.is_none()
+                {
+                    commit.converged_at = Some(at);
+                    self.time_to_converge = Some(at.duration_since(commit.accepted_at));
+                }
+            }
+            Event::RolloutStarted { revision, hosts, .. } => {
+                self.rollout = Some(RolloutTrace::new(revision, hosts, at))
+            }
+            Event::HostApplied { cause, changed, .. } => {
+                *self.changes.entry(*cause).or_default() += changed.len() as u64
+            }
+            Event::HostDrifted { cause, .. } => *self.drifts.entry(*cause).or_default() += 1,
+            _ => {}
+        }
+        if let Some(rollout) = self.rollout.as_mut().filter(|rollout| rollout.ended_at.is_none()) {
+            rollout.apply(at, event);
+        }
+    }
+}
+
+impl RolloutTrace {
+    fn new(revision: &Revision, hosts: &BTreeMap<Host, Cause>, at: Timestamp) -> Self {
+        let mut causes = BTreeMap::new();
+        hosts.values().for_each(|cause| *causes.entry(*cause).or_default() += 1);
+        Self {
+            revision: revision.clone(),
+            started_at: at,
+            moved_at: at,
+            ended_at: None,
+            causes,
+            done: 0,
+            failed: 0,
+            batches: Vec::new(),
+        }
+    }
+
+    pub fn total(&self) -> usize {
+        self.causes.values().sum()
+    }
+
+    fn apply(&mut self, at: Timestamp, event: &Event) {
+        match event {
+            Event::BatchStarted { number, play, hosts, .. } => {
+                let (number, play, hosts, failed) = (*number, play.clone(), hosts.clone(), Vec::new());
+                self.batches.push(BatchTrace { number, play, hosts, failed, started_at: at, ended_at: None });
+                self.moved_at = at;
+            }
+            Event::BatchFinished { .. } => {
+                self.batches.last_mut().into_iter().for_each(|batch| batch.ended_at = Some(at));
+                self.moved_at = self.moved_at.max(at);
+            }
+            Event::TrialStarted { until, .. } => self.moved_at = *until,
+            Event::HostApplied { .. } => self.done += 1,
+            Event::HostFailed { host, failure } => {
+                // A host fails a health check after it has been counted as done.
+                self.done = self.done.saturating_sub(failure.is_check.into());
+                self.failed += 1;
+                let batch = self.batches.iter_mut().rfind(|batch| batch.hosts.contains(host));
+                batch.into_iter().for_each(|batch| batch.failed.push(host.clone()));
+            }
+            Event::RolloutEnded { .. } => self.ended_at = Some(at),
+            _ => {}
+        }
+    }
+}
