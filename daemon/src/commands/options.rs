@@ -142,6 +142,7 @@ impl RunArgs {
         self.connection.apply(config);
         config.forks = self.forks.map_or(config.forks, |forks| forks as usize);
         config
+            .plugins
             .library
             .splice(..0, self.module_path.iter().map(|dir| config.base_dir.join(dir)).collect::<Vec<_>>());
         Ok(sources)

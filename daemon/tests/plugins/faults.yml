@@ -6,4 +6,7 @@
     - debug: {msg: "{{ 1 | die }}"}
     - debug: {msg: "{{ 600 | sleep }}"}
     - debug: {msg: "{{ [1] | map('same(1) or same') }}"}
+    - moody: {end: fail}
+    - moody: {end: die}
+    - {moody: {end: hang}, timeout: 2}
     - debug: {msg: "{{ 'still working' | same }}"}

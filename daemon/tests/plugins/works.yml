@@ -23,5 +23,8 @@
           - lookup('variable', 'hostile') == hostile
           - lookup('variable', 'missing', otherwise=3) == 3
           - lookup('variable', 'hostvars', 'localhost', 'inventory_hostname') == 'localhost'
+          - "'role' | from_context == 'late'"
           - 1 | process == 1 | process
+          - lookup('evaluated', 'data.rendered + hostvars.localhost.inventory_hostname | length') == 11
+    - moody:
     - include_role: {name: "{{ role }}"}

@@ -1,10 +1,9 @@
 //! Playbooks must do what ansible-core did when `tests/conformance/conform --record` ran them.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::{fs, thread};
 
-use crate::support::{MOORLINE, checkout, isolated, run, succeed};
+use crate::support::{MOORLINE, checkout, isolated, lab_tool, run};
 
 #[test]
 fn each_case_gives_ansible_s_exit_code_recap_and_files() {
@@ -12,10 +11,10 @@ fn each_case_gives_ansible_s_exit_code_recap_and_files() {
     let cases = fs::read_dir(checkout("tests/conformance/cases")).unwrap();
     let topics: BTreeSet<_> = cases.map(|case| topic(case.unwrap())).collect();
     let home = tempfile::tempdir().unwrap();
-    let peers = succeed(Command::new(checkout("tests/lab/lab")).arg("peers"));
+    let peers = lab_tool("peers");
     let conform = |topic: &String| {
         let mut command = isolated(checkout("tests/conformance/conform"), home.path());
-        command.env("MOORLINE_PYTHON", format!("{}/python3", peers.trim()));
+        command.env("MOORLINE_PYTHON", format!("{peers}/python3"));
         run(command.args(["-v", "--only", &format!("{topic}*"), MOORLINE, "playbook"]))
     };
     let failures: Vec<_> = thread::scope(|scope| {

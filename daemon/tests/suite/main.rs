@@ -6,6 +6,7 @@
 
 mod conformance;
 mod daemon;
+mod lab_collections;
 mod lab_daemon;
 mod lab_differential;
 mod lab_site;

@@ -1,8 +1,10 @@
-//! Python filter, test and lookup plugins, on a real ansible-core.
+//! Python plugins, on a real ansible-core.
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
-use crate::support::{MOORLINE, assert_contains, checkout, isolated, run, succeed, write};
+use crate::support::{
+    MOORLINE, assert_contains, checkout, isolated, lab_tool, run, succeed, wait_until, write,
+};
 
 fn moorline(home: &Path, arguments: &[&str]) -> Command {
     let mut command = isolated(MOORLINE, home);
@@ -11,16 +13,15 @@ fn moorline(home: &Path, arguments: &[&str]) -> Command {
 }
 
 fn with_ansible(home: &Path, arguments: &[&str]) -> Command {
-    let peers = succeed(Command::new(checkout("tests/lab/lab")).arg("peers"));
     let mut command = moorline(home, arguments);
-    command.env("PATH", format!("{}:/usr/bin:/bin", peers.trim()));
+    command.env("PATH", format!("{}:/usr/bin:/bin", lab_tool("peers")));
     command
 }
 
 #[test]
 fn plugins_work_as_in_ansible() {
     let home = tempfile::tempdir().unwrap();
-    assert_contains(&succeed(&mut with_ansible(home.path(), &["playbook", "works.yml"])), "ok=3");
+    assert_contains(&succeed(&mut with_ansible(home.path(), &["playbook", "works.yml"])), "ok=4");
     assert!(!checkout("daemon/tests/plugins/filter_plugins/__pycache__").exists());
 }
 
@@ -35,9 +36,15 @@ fn a_plugin_that_fails_dies_or_hangs_fails_only_its_task() {
         "no answer in 5 s",
         "no filter named",
         "still working",
+        "this action fails",
+        "stopped after its 2 seconds",
     ];
     expected.iter().for_each(|words| assert_contains(&printed, words));
-    assert_contains(&printed, "ignored=4");
+    assert_contains(&printed, "ignored=7");
+    wait_until("the action that hung has ended", || {
+        let process = fs::read_to_string(home.path().join("process")).unwrap();
+        !fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|words| words.contains("python"))
+    });
 }
 
 #[test]
@@ -48,6 +55,16 @@ fn without_ansible_the_error_says_how_to_install_it() {
         assert_ne!(ran.code, Some(0));
         assert_contains(&(ran.stdout + &ran.stderr), "pipx install ansible-core");
     }
+}
+
+#[test]
+fn check_says_what_is_native_and_what_needs_python() {
+    let home = tempfile::tempdir().unwrap();
+    let printed = succeed(&mut with_ansible(home.path(), &["check", "works.yml"]));
+    assert_contains(&printed, "Native tasks: assert 1");
+    ["works.yml:7: lookup variable", "filter same", "test longer", "action plugin moody"]
+        .iter()
+        .for_each(|words| assert_contains(&printed, words));
 }
 
 #[test]

@@ -1,17 +1,19 @@
 //! Finds, with no connection, all that a run would stop at.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use indexmap::IndexSet;
+use moorline_plugins::VarsPlugins;
 use moorline_project::{
     Diagnostic,
     playbook::{Context, FREE_FORM, Keyword, Kind, Module, Play, Step, Task},
     search,
 };
-use moorline_template::{Map, Origin, PluginKind, SourceKind, Template, Value};
+use moorline_template::{Map, Origin, PluginKind, SourceKind, Template, Text, Value};
 
 use crate::{Project, actions, one_or_many, play, stage::Meta, task::route_kind};
 
@@ -19,38 +21,51 @@ struct Survey<'a> {
     project: &'a Project,
     /// Whether to look at what a run may never come to.
     is_thorough: bool,
-    problems: Vec<Diagnostic>,
+    vars: VarsPlugins,
+    found: Checked,
     /// The files and roles that have been looked at, each with the arguments of its include.
     seen: HashSet<(PathBuf, String)>,
 }
 
+/// What a repository has that Moorline can't run, or runs only with Python.
+#[derive(Default)]
+pub struct Checked {
+    /// Each is listed once.
+    pub problems: Vec<Diagnostic>,
+    /// How many tasks there are for each native module.
+    pub native: BTreeMap<Text, usize>,
+    /// Each use of a module or plugin that is not native, with what it uses.
+    pub foreign: IndexSet<(Origin, String)>,
+    pub vars_plugins: Vec<String>,
+}
+
 impl Project {
-    /// Each is listed once. An include is followed if its name is not a template; so is a template's `src`.
-    pub fn check(&self) -> Vec<Diagnostic> {
-        self.look_for_problems(true)
+    /// An include is followed if its name is not a template; so is a template's `src`.
+    pub fn check(&self) -> Checked {
+        self.look_over(true)
     }
 
     /// Those problems that no condition keeps a run from coming to. A repository that works may have
     /// others, such as in its tasks for Windows, or in a variable that nothing reads.
     pub fn certain_problems(&self) -> Vec<Diagnostic> {
-        self.look_for_problems(false)
+        self.look_over(false).problems
     }
 
-    fn look_for_problems(&self, is_thorough: bool) -> Vec<Diagnostic> {
-        let mut survey = Survey { project: self, is_thorough, problems: Vec::new(), seen: HashSet::new() };
+    fn look_over(&self, is_thorough: bool) -> Checked {
+        let (vars, found) = (self.vars_source(), Checked::default());
+        let mut survey = Survey { project: self, is_thorough, vars, found, seen: HashSet::new() };
         self.plays.iter().for_each(|(_, play)| survey.play(play));
         let mut problems = self.loader.take_problems();
-        problems.append(&mut survey.problems);
-        problems.extend(self.refuse_vars_plugins().err());
+        problems.append(&mut survey.found.problems);
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert((problem.origin.clone(), problem.message.clone())));
-        problems
+        Checked { problems, vars_plugins: survey.vars.names(), ..survey.found }
     }
 }
 
 impl Survey<'_> {
     fn note<T>(&mut self, result: moorline_project::Result<T>, origin: &Origin) -> Option<T> {
-        result.map_err(|problem| self.problems.push(problem.or_at(origin))).ok()
+        result.map_err(|problem| self.found.problems.push(problem.or_at(origin))).ok()
     }
 
     fn play(&mut self, play: &Play) {
@@ -75,7 +90,7 @@ impl Survey<'_> {
         let mut seen = HashSet::new();
         for host in hosts.iter().flatten() {
             let layers = self.note(
-                project.inventory.host_vars(host, &play.context.place.playbook_dir, &project.files),
+                project.inventory.host_vars(host, &play.context.place.playbook_dir, &self.vars),
                 origin,
             );
             layers
@@ -152,6 +167,12 @@ impl Survey<'_> {
         let origin = &task.origin;
         self.note(actions::check_support(self.project, module), origin);
         self.note(actions::check_free_form(module, args), origin);
+        if actions::is_foreign(self.project, module, args.keys().filter_map(|name| name.as_str())) {
+            let kind = if module.action.is_some() { "action plugin" } else { "module" };
+            self.found.foreign.insert((origin.clone(), format!("{kind} {}", task.action.written)));
+        } else if !task.is_implicit {
+            *self.found.native.entry(module.name.clone()).or_default() += 1;
+        }
         if let Some(info) =
             self.project.native.get(&*module.name).filter(|_| !actions::has_own_parameters(module))
         {
@@ -164,7 +185,7 @@ impl Survey<'_> {
             for name in args.keys().filter_map(|name| name.as_str()).filter(is_unknown) {
                 let problem =
                     Diagnostic::at(origin, format!("`{}` has no parameter `{name}`", task.action.written));
-                self.problems.push(problem.suggest(name, info.parameters.iter().copied()));
+                self.found.problems.push(problem.suggest(name, info.parameters.iter().copied()));
             }
         }
         let find = |subdir, name: Option<&Value>| {
@@ -249,7 +270,8 @@ impl Survey<'_> {
             ..origin.clone()
         };
         if let Some(error) = uses.error {
-            self.problems
+            self.found
+                .problems
                 .push(Diagnostic::at(&at_line(error.origin.map(|origin| origin.line)), error.message));
         }
         for (plugin, names) in [
@@ -265,8 +287,11 @@ impl Survey<'_> {
     }
 
     fn plugin(&mut self, kind: PluginKind, name: &str, origin: &Origin) {
-        if let Err(error) = self.project.loader.templar.require(kind, name) {
-            self.problems.push(Diagnostic::at(origin, error.message));
+        let templar = &self.project.loader.templar;
+        if let Err(error) = templar.require(kind, name) {
+            self.found.problems.push(Diagnostic::at(origin, error.message));
+        } else if !templar.is_native(kind, name) {
+            self.found.foreign.insert((origin.clone(), format!("{kind} {name}")));
         }
     }
 }

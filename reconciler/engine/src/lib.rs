@@ -27,8 +27,10 @@ mod task;
 mod trees;
 mod vars;
 
+pub use check::Checked;
 pub use event::{BlindSpot, Event, Finding, Forgiven, Outcome, Settlement, Status, TaskInfo, TaskReport};
 pub use identity::{Fingerprint, PlayId, TaskId};
+pub use moorline_plugins::VarsPlugins;
 pub use options::{CachedFacts, Commands, Ending, Mode, Options, Part, Preview, Recap, Report, Reveal};
 pub use outline::PlayOutline;
 pub use project::{Project, Sources};

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use moorline_plugins::PythonPlugins;
+use moorline_plugins::{PythonPlugins, VarsPlugins};
 use moorline_project::{
     Config, Diagnostic, Files, Inventory, LookupPolicy, NativeLookups, Node, Result,
     playbook::{Loader, Modules, Play},
@@ -10,7 +10,7 @@ use moorline_project::{
 use moorline_protocol::ModuleInfo;
 use moorline_template::{Map, Templar, Text};
 
-use crate::{PlayId, trees::Trees};
+use crate::{Checked, PlayId, trees::Trees};
 
 #[derive(Clone)]
 pub struct Sources {
@@ -35,7 +35,7 @@ pub struct Project {
     pub(crate) lookups: LookupPolicy,
     pub(crate) trees: Arc<Trees>,
     pub(crate) hashes: Arc<crate::actions::Hashes>,
-    plugins: PythonPlugins,
+    pub(crate) plugins: PythonPlugins,
     pub(crate) payloads: Arc<crate::actions::Payloads>,
 }
 
@@ -44,12 +44,11 @@ impl Project {
         let names = sources.playbooks.clone();
         let project = Self::empty(sources);
         let plays = names.iter().map(|name| project.loader.playbook(name)).collect::<Result<Vec<_>>>()?;
-        project.refuse_vars_plugins()?;
         Ok(project.with_plays(plays.concat()))
     }
 
     /// As [`Project::check`], but it also reads on past a task or role that does not load.
-    pub fn survey(sources: Sources) -> Vec<Diagnostic> {
+    pub fn survey(sources: Sources) -> Checked {
         let names = sources.playbooks.clone();
         let mut project = Self::empty(sources);
         project.loader.problems = Some(Arc::default());
@@ -93,7 +92,7 @@ impl Project {
             .iter()
             .flat_map(|module| module.aliases.iter().chain([&module.name]).map(|name| (*name, module.name)));
         let resolver = Arc::new(Modules::new(&config, files.clone(), names));
-        let plugins = PythonPlugins::new(config.clone(), resolver.clone());
+        let plugins = PythonPlugins::new(config.clone(), files.clone(), resolver.clone());
         let loader = Loader {
             config: config.clone(),
             files: files.clone(),
@@ -127,23 +126,16 @@ impl Project {
         Arc::new(self)
     }
 
-    /// Ansible runs these unasked, and a run without their variables could write the wrong values.
-    pub(crate) fn refuse_vars_plugins(&self) -> Result<()> {
-        let folders = self.loader.modules.plugin_bases().into_iter().map(|dir| dir.join("vars_plugins"));
-        let mut files =
-            folders.flat_map(|dir| dir.read_dir().into_iter().flatten().flatten()).map(|entry| entry.path());
-        match files.find(|file| file.extension().is_some_and(|ending| ending == "py")) {
-            Some(file) => {
-                Err(Diagnostic::new(format!("Moorline can't run the vars plugin {}", file.display())))
-            }
-            None => Ok(()),
-        }
+    /// What gives hosts and groups their variables. It keeps what vars plugins say, so take one for each run.
+    pub fn vars_source(&self) -> VarsPlugins {
+        self.plugins.allowed(self.lookups.run_commands).vars()
     }
 
     fn report_callbacks(&self) {
         let folders = self.loader.modules.plugin_bases().into_iter().map(|dir| dir.join("callback_plugins"));
         let folders = folders.filter(|dir| dir.is_dir()).map(|dir| self.relative(&dir).to_string());
-        let names: Vec<String> = self.config.callbacks.iter().cloned().chain(folders).collect();
+        let names: Vec<String> =
+            self.config.plugins.enabled_callbacks.iter().cloned().chain(folders).collect();
         if !names.is_empty() {
             self.files.warn(Diagnostic::new(format!(
                 "Moorline does not run callback plugins: {}",

@@ -1,23 +1,28 @@
-//! Filter, test and lookup plugins in Python, from a repository or a collection.
+//! Plugins in Python, from a repository or a collection.
 //!
-//! They run in one helper process (helper.py), on the user's own ansible-core. It starts when a
-//! template first needs it, and again if it has ended or more plugins have come to light.
+//! They run in one helper process (see python/), on the user's own ansible-core. It starts when something
+//! first needs it, and again if it has ended or more plugins have come to light.
 
+mod action;
 mod places;
 mod process;
 mod variables;
+mod vars;
 mod wire;
 
 use std::{cell::RefCell, collections::HashMap, sync::Arc};
 
+pub use action::{Action, ActionCall, Need, Step};
 pub use moorline_project::python::{INSTALL_HINT, interpreter};
-use moorline_project::{Config, playbook::Modules};
+use moorline_project::{Config, Files, playbook::Modules};
 use moorline_template::{ErrorKind, Map, Marks, PluginKind, Plugins, RenderError, Renderer, Value};
 use parking_lot::{ReentrantMutex, RwLock, RwLockReadGuard};
 use places::Survey;
 use process::Process;
 use serde::Serialize;
-use wire::{Answer, Message, Request};
+use variables::Reader;
+pub use vars::VarsPlugins;
+use wire::{Message, Request};
 
 type Result<T> = std::result::Result<T, RenderError>;
 
@@ -30,6 +35,7 @@ pub struct PythonPlugins {
 
 struct Shared {
     config: Arc<Config>,
+    files: Arc<Files>,
     modules: Arc<Modules>,
     survey: RwLock<Survey>,
     /// Re-entrant, as a lookup may read a variable that needs another plugin.
@@ -47,8 +53,9 @@ struct Helper {
 
 impl PythonPlugins {
     /// No Python runs until [`Self::allowed`] says so; until then a plugin's result is unknown.
-    pub fn new(config: Arc<Config>, modules: Arc<Modules>) -> Self {
-        let shared = Shared { config, modules, survey: RwLock::default(), helper: ReentrantMutex::default() };
+    pub fn new(config: Arc<Config>, files: Arc<Files>, modules: Arc<Modules>) -> Self {
+        let shared =
+            Shared { config, files, modules, survey: RwLock::default(), helper: ReentrantMutex::default() };
         Self { shared: Arc::new(shared), may_run: false }
     }
 
@@ -70,7 +77,7 @@ impl PythonPlugins {
         let is_current = |process: &mut Process| process.places == places && process.is_alive();
         if helper.depth == 0 && !helper.process.as_mut().is_some_and(is_current) {
             *helper = Helper::default();
-            helper.process = Some(Process::start(&self.shared.config, places)?);
+            helper.process = Some(Process::start(&self.shared.config, self.shared.files.vault(), places)?);
         }
         Ok(())
     }
@@ -84,37 +91,35 @@ impl PythonPlugins {
     }
 
     fn converse(helper: &RefCell<Helper>, request: &Request, renderer: Option<&Renderer>) -> Result<Value> {
-        let mut message = Self::exchange(helper, request)?;
-        // A plugin may catch the error of a variable that it read, and go on to a wrong result.
-        let mut unread = None;
-        let reply = loop {
+        let (mut message, mut reader) = (Self::exchange(helper, request)?, Reader::new(renderer.cloned()));
+        loop {
             helper.borrow_mut().depth += 1;
-            let answer = match (&message, renderer) {
-                (Message::Read(path), Some(renderer)) => Some(variables::read(renderer, path)),
-                (Message::Names(path), Some(renderer)) => Some(Ok(variables::names(renderer, path))),
-                _ => None,
-            };
+            let answer = reader.answer(&message);
             helper.borrow_mut().depth -= 1;
-            let Some(answer) = answer else { break message };
-            let answer =
-                answer.map_err(|error| _ = unread.get_or_insert(error)).unwrap_or(Answer::Missing(()));
-            message = Self::exchange(helper, &answer).map_err(|error| unread.take().unwrap_or(error))?;
-        };
-        match (unread, reply) {
-            (Some(error), _) => Err(error),
-            (_, Message::Value(json)) => wire::decode(&json)
-                .ok_or_else(|| RenderError::failed("its result has a key that is no scalar")),
-            (_, Message::Undefined(reason)) => Err(RenderError::undefined(reason)),
-            (_, Message::Failed(reason)) => Err(RenderError::failed(reason)),
-            _ => {
-                helper.borrow_mut().process = None;
-                Err(RenderError::failed("a plugin read variables outside a call"))
-            }
+            let Some(answer) = answer else { break };
+            message = Self::exchange(helper, &answer).or_else(|error| reader.check().and(Err(error)))?;
         }
+        // It still waits for an answer, and would take the next request for one.
+        if !matches!(message, Message::Value(_) | Message::Undefined(_) | Message::Failed(_)) {
+            helper.borrow_mut().process = None;
+        }
+        reader.conclude(message)
+    }
+
+    fn request(
+        &self,
+        kind: &str,
+        name: &str,
+        request: &Request,
+        renderer: Option<&Renderer>,
+    ) -> Result<Value> {
+        let helper = self.shared.helper.lock();
+        self.prepare(&mut helper.borrow_mut()).map_err(|reason| needs_python(kind, name, &reason))?;
+        Self::converse(&helper, request, renderer)
     }
 }
 
-fn needs_python(kind: PluginKind, name: &str, reason: &str) -> RenderError {
+fn needs_python(kind: impl std::fmt::Display, name: &str, reason: &str) -> RenderError {
     RenderError::failed(format!(
         "the {kind} `{name}` is not native, and Python cannot run it ({reason}): {INSTALL_HINT}"
     ))
@@ -165,16 +170,14 @@ impl Plugins for PythonPlugins {
                 format!("the {kind} `{name}` is Python, which does not run before its revision is cleared");
             return Err(RenderError::new(ErrorKind::Unknown, reason));
         }
+        let encode = |value: &Value| wire::encode_given(value, renderer.marks());
+        let (arguments, options) = (arguments.iter().map(encode).collect(), encode(&options.clone().into()));
         renderer.mark(Marks::UNTRUSTED);
         if kind == PluginKind::Lookup {
             renderer.mark(Marks::EXTERNAL);
         }
-        let helper = self.shared.helper.lock();
-        self.prepare(&mut helper.borrow_mut()).map_err(|reason| needs_python(kind, name, &reason))?;
-        let (arguments, options) =
-            (arguments.iter().map(wire::encode).collect(), wire::encode(&options.clone().into()));
         let request = Request::Call { kind: kind.to_string(), name, arguments, options };
-        let result = Self::converse(&helper, &request, Some(renderer))?;
+        let result = self.request(&kind.to_string(), name, &request, Some(renderer))?;
         if kind == PluginKind::Lookup {
             // Most exist to fetch credentials, and none says whether it did.
             renderer.mark(Marks::SECRET);

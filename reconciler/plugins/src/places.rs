@@ -11,6 +11,7 @@ use moorline_template::PluginKind;
 use serde::Serialize;
 
 const KINDS: [PluginKind; 3] = [PluginKind::Filter, PluginKind::Test, PluginKind::Lookup];
+const FOLDERS: [&str; 5] = ["filter", "test", "lookup", "vars", "action"];
 
 /// What the helper searches besides the folders that ansible.cfg names.
 #[derive(Clone, Default, PartialEq, Eq, Serialize)]
@@ -26,6 +27,8 @@ pub struct Survey {
     /// The value of [`Modules::growth`] that it is as new as.
     pub growth: Option<usize>,
     pub places: Places,
+    /// The names of the vars plugins outside collections, in the order that they run.
+    pub vars_plugins: Vec<String>,
     kinds: HashSet<PluginKind>,
     /// For each kind in order, the names that plugin files outside collections seem to define.
     names: [HashSet<String>; 3],
@@ -34,15 +37,23 @@ pub struct Survey {
 impl Survey {
     pub fn of(config: &Config, modules: &Modules) -> Self {
         let mut survey = Self { growth: Some(modules.growth()), ..Self::default() };
-        let folder = |base: &Path, kind| base.join(format!("{kind}_plugins"));
+        let folder = |base: &Path, kind: &str| base.join(format!("{kind}_plugins"));
         let mut bases = modules.plugin_bases();
-        bases.retain(|base| KINDS.iter().any(|kind| folder(base, *kind).is_dir()));
+        let has_plugins = |base: &PathBuf| FOLDERS.iter().any(|kind| folder(base, kind).is_dir());
+        bases.retain(has_plugins);
+        let files = |kind: &str, configured: &[PathBuf]| -> Vec<PathBuf> {
+            let folders = bases.iter().map(|base| folder(base, kind)).chain(configured.iter().cloned());
+            folders.flat_map(|folder| python_files(&folder)).collect()
+        };
+        for name in files("vars", &config.plugins.vars).iter().flat_map(|file| stem(file)) {
+            if !survey.vars_plugins.contains(&name) {
+                survey.vars_plugins.push(name);
+            }
+        }
         for (kind, configured) in
-            KINDS.into_iter().zip([&config.filter_plugins, &config.test_plugins, &config.lookup_plugins])
+            KINDS.into_iter().zip([&config.plugins.filters, &config.plugins.tests, &config.plugins.lookups])
         {
-            let folders = configured.iter().cloned().chain(bases.iter().map(|base| folder(base, kind)));
-            let files = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-            for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "py")) {
+            for file in files(&kind.to_string(), configured) {
                 survey.kinds.insert(kind);
                 survey.names[kind as usize].extend(names_in(&file, kind));
             }
@@ -65,11 +76,24 @@ impl Survey {
     }
 }
 
+/// Sorted.
+fn python_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    files.retain(|file| {
+        file.extension().is_some_and(|ending| ending == "py") && !file.ends_with("__init__.py")
+    });
+    files.sort();
+    files
+}
+
+fn stem(file: &Path) -> Option<String> {
+    Some(file.file_stem()?.to_string_lossy().into_owned())
+}
+
 fn names_in(file: &Path, kind: PluginKind) -> Vec<String> {
     match kind {
-        PluginKind::Lookup => {
-            file.file_stem().map(|stem| stem.to_string_lossy().into_owned()).into_iter().collect()
-        }
+        PluginKind::Lookup => stem(file).into_iter().collect(),
         _ => keys_in_method(&fs::read_to_string(file).unwrap_or_default(), &format!("def {kind}s(")),
     }
 }

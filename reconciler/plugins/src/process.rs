@@ -7,14 +7,24 @@ use std::{
     time::Duration,
 };
 
-use moorline_project::Config;
+use moorline_project::{Config, Vault};
 use serde::Serialize;
 
-use crate::{interpreter, places::Places, wire::Message};
+use crate::{
+    interpreter,
+    places::Places,
+    wire::{self, MAX_MESSAGE_BYTES, Message},
+};
 
-const SOURCE: &str = include_str!("helper.py");
+const START: &str = include_str!("../python/start.py");
+/// Each comes after those that it imports.
+const MODULES: [(&str, &str); 4] = [
+    ("moorline_wire", include_str!("../python/moorline_wire.py")),
+    ("moorline_variables", include_str!("../python/moorline_variables.py")),
+    ("moorline_action", include_str!("../python/moorline_action.py")),
+    ("moorline_server", include_str!("../python/moorline_server.py")),
+];
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
-const MAX_MESSAGE_MIB: u64 = 128;
 
 pub struct Process {
     child: Child,
@@ -26,7 +36,7 @@ pub struct Process {
 
 impl Process {
     /// Returns once Ansible is loaded.
-    pub fn start(config: &Config, places: Places) -> Result<Self, String> {
+    pub fn start(config: &Config, vault: &Vault, places: Places) -> Result<Self, String> {
         let seconds =
             config.env.get("MOORLINE_PLUGIN_TIMEOUT").map_or(Ok(DEFAULT_TIMEOUT_SECONDS), |given| {
                 given
@@ -37,9 +47,13 @@ impl Process {
             })?;
         let python = interpreter(config);
         let failed = |reason: &dyn ToString| format!("{}: {}", python.display(), reason.to_string());
+        let mut settings = serde_json::json!(places);
+        settings["modules"] = serde_json::json!(MODULES);
+        settings["passwords"] =
+            vault.secrets().iter().map(|secret| serde_json::json!([secret.id, secret.password])).collect();
         let mut process =
             Self::spawn(Command::new(&python), config, places).map_err(|error| failed(&error))?;
-        match process.receive().map_err(|reason| failed(&reason))? {
+        match process.exchange(&settings).map_err(|reason| failed(&reason))? {
             Message::Failed(reason) => Err(failed(&reason)),
             _ => {
                 process.timeout = Duration::from_secs(seconds);
@@ -51,7 +65,7 @@ impl Process {
     fn spawn(mut python: Command, config: &Config, places: Places) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // It writes no bytecode into the repository, and imports nothing from the folder that it runs in.
-        python.args(["-B", "-P", "-c", SOURCE]).arg(serde_json::to_string(&places)?);
+        python.args(["-B", "-P", "-c", START]);
         python.current_dir(&config.base_dir).env_clear().envs(config.env.iter());
         python.envs(config.file.iter().map(|file| ("ANSIBLE_CONFIG", file))).env("LC_ALL", "C.UTF-8");
         // What a plugin prints may be secret.
@@ -82,14 +96,9 @@ impl Process {
     fn receive(&mut self) -> Result<Message, String> {
         let mut line = String::new();
         let read = (self.socket.get_ref().set_read_timeout(Some(self.timeout)))
-            .and_then(|()| self.socket.by_ref().take(MAX_MESSAGE_MIB << 20).read_line(&mut line));
-        match read.map_err(|error| self.explain(&error))? as u64 {
-            0 => Err(self.explain(&ErrorKind::UnexpectedEof.into())),
-            length if length == MAX_MESSAGE_MIB << 20 => {
-                Err(format!("its result is over {MAX_MESSAGE_MIB} MiB"))
-            }
-            _ => serde_json::from_str(&line).map_err(|error| format!("its result cannot be read: {error}")),
-        }
+            .and_then(|()| self.socket.by_ref().take(MAX_MESSAGE_BYTES).read_line(&mut line));
+        read.map_err(|error| self.explain(&error))?;
+        wire::parse(&line)
     }
 
     fn explain(&self, error: &io::Error) -> String {

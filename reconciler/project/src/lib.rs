@@ -22,7 +22,7 @@ pub use config::{
 };
 pub use diagnostic::{Diagnostic, Result};
 pub use files::{FileContent, Files};
-pub use inventory::{Inventory, Selection};
+pub use inventory::{Entities, Inventory, Selection, VarsSource};
 pub use lookups::{KeptFiles, LookupPolicy, NativeLookups};
 pub use vars::{check_variable_name, extra_vars, merge_vars};
 pub use vault::Vault;

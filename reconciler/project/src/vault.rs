@@ -19,7 +19,7 @@ pub type Prompt<'a> = &'a dyn Fn(&str) -> io::Result<String>;
 #[derive(Clone)]
 pub struct Secret {
     pub id: String,
-    pub(crate) password: Vec<u8>,
+    pub password: Vec<u8>,
 }
 
 impl fmt::Debug for Secret {

@@ -9,6 +9,7 @@ pub mod frame;
 mod link;
 mod lock;
 mod reply;
+mod result;
 mod serve;
 mod watch;
 

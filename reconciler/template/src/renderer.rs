@@ -97,6 +97,11 @@ impl Renderer {
         budget::nested(|| self.run(expression, SourceKind::Expression)?.export())
     }
 
+    /// As [`Self::evaluate`], with a note in the place of each part that is undefined.
+    pub fn show(&self, expression: &str) -> Result<Value> {
+        budget::nested(|| self.run(expression, SourceKind::Expression).unwrap_or_else(Py::from).shown())
+    }
+
     /// One condition, as in `when`: a boolean, an expression, or a template that gives either.
     /// Any other result is an error, as is an expression that is marked `UNTRUSTED`.
     pub fn condition(&self, condition: &Value) -> Result<bool> {

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use json::Sorted;
+use moorline_engine::VarsPlugins;
 use moorline_project::{Diagnostic, Selection};
 use moorline_template::Value;
 use view::View;
@@ -71,13 +72,13 @@ fn show(args: &Args) -> Result<()> {
     }
     let loaded = args.sources.load()?;
     let config = &loaded.config;
+    let playbook_dir =
+        args.playbook_dir.as_ref().map(|dir| config.resolve(dir)).or(config.playbook_dir.clone());
+    let dir = playbook_dir.as_ref().unwrap_or(&config.base_dir);
     let mut view = View {
         loaded: &loaded,
-        playbook_dir: args
-            .playbook_dir
-            .as_ref()
-            .map(|dir| config.resolve(dir))
-            .or(config.playbook_dir.clone()),
+        vars: VarsPlugins::beside(dir, config, &loaded.files),
+        playbook_dir,
         export: args.export || config.inventory_options.export,
         limit: None,
     };

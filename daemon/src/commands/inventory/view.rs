@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use moorline_engine::VarsPlugins;
 use moorline_project::merge_vars;
 use moorline_template::{Key, Map, Text, Value};
 
@@ -13,6 +14,7 @@ use crate::commands::sources::Loaded;
 
 pub struct View<'a> {
     pub loaded: &'a Loaded,
+    pub vars: VarsPlugins,
     pub playbook_dir: Option<PathBuf>,
     /// Whether variables stay with the group that sets them.
     pub export: bool,
@@ -28,19 +30,23 @@ struct Seen {
 
 impl View<'_> {
     pub fn host_vars(&self, host: &str) -> Result<Map> {
-        let Loaded { config, files, inventory, extra_vars } = self.loaded;
+        let Loaded { config, inventory, extra_vars, .. } = self.loaded;
         let dir = self.playbook_dir.as_deref();
         if self.export {
-            return Ok(self.merged(&inventory.own_host_vars(host, dir, files)?));
+            return Ok(self.merged(&inventory.own_host_vars(host, dir, &self.vars)?));
         }
-        let mut vars = self.merged(&inventory.host_vars(host, dir.unwrap_or(&config.base_dir), files)?);
+        let mut vars =
+            self.merged(&inventory.host_vars(host, dir.unwrap_or(&config.base_dir), &self.vars)?);
         merge_vars(&mut vars, extra_vars, config.hash_behaviour);
         Ok(vars)
     }
 
     fn group_vars(&self, group: &str) -> Result<Map> {
-        let Loaded { files, inventory, .. } = self.loaded;
-        Ok(self.merged(&inventory.own_group_vars(group, self.playbook_dir.as_deref(), files)?))
+        Ok(self.merged(&self.loaded.inventory.own_group_vars(
+            group,
+            self.playbook_dir.as_deref(),
+            &self.vars,
+        )?))
     }
 
     fn exported_vars(&self, group: &str) -> Result<Map> {

@@ -1,6 +1,8 @@
 import os
 import time
 
+from jinja2 import pass_context
+
 
 def refuse(value):
     raise ValueError(f"will not take {value}")
@@ -9,6 +11,7 @@ def refuse(value):
 class FilterModule:
     def filters(self):
         return {
+            "from_context": pass_context(lambda context, name: context[name]),
             "same": lambda value: value,
             "arguments": lambda *given, **named: [list(given), named],
             "weekday": lambda day: day.isoweekday(),

@@ -8,6 +8,7 @@ mod forge;
 mod gates;
 mod partial;
 mod plan;
+mod plugins;
 mod recovery;
 mod secrets;
 mod source;

@@ -20,6 +20,11 @@ pub fn checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
 }
 
+/// Has `tests/lab/lab` install `peers` or `collections`, and returns their folder.
+pub fn lab_tool(name: &str) -> String {
+    succeed(Command::new(checkout("tests/lab/lab")).arg(name)).trim().to_owned()
+}
+
 /// A program with no input, that sees none of the developer's Ansible, Git or SSH settings.
 pub fn isolated(program: impl AsRef<Path>, home: &Path) -> Command {
     let mut command = Command::new(program.as_ref());

@@ -53,6 +53,8 @@ pub struct Site {
     daemon: Option<Child>,
     dir: TempDir,
     lab: Option<Lab>,
+    /// The Python that has ansible-core.
+    python: Option<String>,
 }
 
 impl Site {
@@ -84,11 +86,16 @@ impl Site {
     }
 
     fn new(lab: Option<Lab>) -> Self {
-        let site = Self { daemon: None, dir: TempDir::new().unwrap(), lab };
+        let site = Self { daemon: None, dir: TempDir::new().unwrap(), lab, python: None };
         site.write("home/.gitconfig", "[user]\nname = ops\nemail = ops@localhost\n");
         fs::create_dir(site.path("repo")).unwrap();
         site.git(&["init", "-q", "-b", "main"]);
         site
+    }
+
+    pub fn with_ansible(mut self) -> Self {
+        self.python = Some(format!("{}/python3", super::lab_tool("peers")));
+        self
     }
 
     pub fn inventory(&self, hosts: usize) -> String {
@@ -156,6 +163,7 @@ impl Site {
         let mut command =
             self.lab.as_ref().map_or_else(|| isolated(program, Path::new("/")), |lab| lab.command(program));
         command.current_dir(self.dir.path()).env("HOME", self.path("home")).env("USER", "alice");
+        command.envs(self.python.iter().map(|python| ("MOORLINE_PYTHON", python)));
         command
     }
 

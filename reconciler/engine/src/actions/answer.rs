@@ -6,6 +6,8 @@ use moorline_template::{Map, Value};
 
 use crate::{Status, effects::Change, map, task::Inclusion};
 
+const NO_TRACEBACK: &str = "(no traceback)";
+
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
     pub status: Status,
@@ -54,6 +56,9 @@ impl Answer {
         if keyword == Keyword::ChangedWhen {
             self.changed = holds;
         } else {
+            if self.status == Status::Failed && !holds {
+                self.fields.insert("failed_when_suppressed_exception".into(), NO_TRACEBACK.into());
+            }
             self.status = if holds { Status::Failed } else { Status::Ok };
         }
         self.fields.insert(format!("{}_result", keyword.name()).into(), holds.into());
@@ -74,7 +79,7 @@ impl Answer {
             Status::Skipped => result.insert("skipped".into(), true.into()),
             Status::Unreachable => result.insert("unreachable".into(), true.into()),
             Status::Failed if !result.contains_key("exception") => {
-                result.insert("exception".into(), "(no traceback)".into())
+                result.insert("exception".into(), NO_TRACEBACK.into())
             }
             Status::Ok | Status::Failed => None,
         };
@@ -91,14 +96,8 @@ impl From<Reply> for Answer {
             moorline_protocol::Status::Failed => Status::Failed,
         };
         let changed = reply.changed();
-        let unpacked = |(name, value): (String, serde_json::Value)| {
-            let json = || {
-                Some((name.strip_suffix(Reply::PACKED)?.into(), serde_json::from_str(value.as_str()?).ok()?))
-            };
-            let (name, value) = json().unwrap_or_else(|| (name.into(), value));
-            (name, Value::from_json(value))
-        };
-        let mut fields: Map = reply.fields.into_iter().map(unpacked).collect();
+        let fields = reply.fields.into_iter().map(Reply::unpack);
+        let mut fields: Map = fields.map(|(name, value)| (name.into(), Value::from_json(value))).collect();
         for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
             if let Some(text) =
                 fields.get(stream).and_then(Value::as_str).filter(|_| !fields.contains_key(lines))

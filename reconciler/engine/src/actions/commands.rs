@@ -45,5 +45,8 @@ pub(super) fn gather_facts(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
     // There is one module to run.
     args.take_flag("parallel")?;
-    Ok(Work::Call(request.job("ansible.builtin.setup", args)?))
+    match request.project().loader.modules.resolve("ansible.legacy.setup", &[])? {
+        own if own.builtin().is_none() => super::foreign::prepare(request, &own, args),
+        setup => Ok(Work::Call(request.job(&setup.name, args)?)),
+    }
 }

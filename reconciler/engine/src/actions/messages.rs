@@ -27,10 +27,7 @@ pub(super) fn debug(request: &Request) -> Result<Work> {
     Ok(Work::Done(match (render("msg")?, expression(request)?) {
         (Some(_), Some(_)) => return Err(Fault::failed("give `msg` or `var`, not both")),
         (message, None) => shown.with("msg", message.unwrap_or_else(|| "Hello world!".into())),
-        (None, Some(expression)) => match request.renderer.evaluate(&expression).map_err(Fault::from) {
-            Err(Fault::Undefined(error)) => shown.with(&expression, format!("<< {} >>", error.message)),
-            value => shown.with(&expression, value?),
-        },
+        (None, Some(expression)) => shown.with(&expression, request.renderer.show(&expression)?),
     }))
 }
 

@@ -116,12 +116,23 @@ pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_proj
     if action(module).is_some() || project.native.contains_key(&*module.name) {
         return Ok(());
     }
-    foreign::check_support(project, module)
+    foreign::check_support(module)
 }
 
 /// Whether a parameter that the native module lacks makes its twin in Python run in its place.
 pub(crate) fn falls_back_for(project: &Project, module: &Module, parameter: &str) -> bool {
     action(module).is_none() && foreign::twin_for(project, module, [parameter].into_iter()).is_some()
+}
+
+/// Whether it can't run without ansible-core or an interpreter. `given` names its arguments.
+pub(crate) fn is_foreign<'a>(
+    project: &Project,
+    module: &Module,
+    given: impl Iterator<Item = &'a str>,
+) -> bool {
+    action(module).is_none()
+        && (!project.native.contains_key(&*module.name)
+            || foreign::twin_for(project, module, given).is_some())
 }
 
 pub(crate) fn check_free_form(module: &Module, args: &Map) -> moorline_project::Result<()> {

@@ -21,6 +21,8 @@ pub(crate) struct Request<'a> {
     pub written: Map,
     /// Render everything with this, and mark it `SECRET` on reading a vaulted file.
     pub renderer: &'a Renderer,
+    /// The same, with the variables of the host that the task is delegated to.
+    pub target: &'a Renderer,
     pub mode: Mode,
     pub diff: bool,
     sources: RefCell<Vec<String>>,
@@ -31,11 +33,11 @@ impl<'a> Request<'a> {
         errand: &'a Errand,
         written: Map,
         module: Module,
-        renderer: &'a Renderer,
+        (renderer, target): (&'a Renderer, &'a Renderer),
         mode: Mode,
         diff: bool,
     ) -> Self {
-        Self { errand, module, written, renderer, mode, diff, sources: RefCell::default() }
+        Self { errand, module, written, renderer, target, mode, diff, sources: RefCell::default() }
     }
 
     pub fn project(&self) -> &Project {

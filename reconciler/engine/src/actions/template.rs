@@ -12,8 +12,12 @@ use crate::fault::{Fault, Result};
 pub(super) fn prepare(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
     let path = request.find("templates", &args.require("src")?.to_string())?;
-    let encoding =
-        args.take_text("output_encoding").map(Encoding::try_from).transpose().map_err(Fault::failed)?;
+    let encoding = args
+        .take_text("output_encoding")
+        .filter(|name| !name.is_empty())
+        .map(Encoding::try_from)
+        .transpose()
+        .map_err(Fault::failed)?;
     let file = request.project().files.read(&path)?;
     request.renderer.mark(if file.was_encrypted { Marks::SECRET } else { Marks::empty() });
     let source = file.text(&path)?;

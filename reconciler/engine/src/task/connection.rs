@@ -68,6 +68,15 @@ impl Connection {
         Ok(given.filter(Value::is_truthy).map(|it| it.to_string()).filter(|it| !it.starts_with("auto")))
     }
 
+    /// As the controller's own user.
+    pub fn on_controller(&self) -> Self {
+        Self {
+            endpoint: Endpoint { name: "localhost".into(), route: Route::Local },
+            become_as: None,
+            ..self.clone()
+        }
+    }
+
     pub fn is_local(&self) -> bool {
         self.endpoint.route == Route::Local
     }

@@ -68,8 +68,8 @@ impl Errand {
         turn.module = Some(module.clone());
         let mode = self.mode(turn, &module, keywords)?;
         let diff = keywords.flag(Keyword::Diff)?.unwrap_or(self.run.options.diff);
-        let request =
-            Request::new(self, self.arguments(Some(&module), &renderer)?, module, &renderer, mode, diff);
+        let (written, target) = (self.arguments(Some(&module), &renderer)?, self.on_target(turn)?);
+        let request = Request::new(self, written, module, (&renderer, &target), mode, diff);
         let work = actions::prepare(&request);
         turn.sources = request.take_sources();
         self.dispatch(turn, work?, &request)
@@ -127,15 +127,10 @@ impl Errand {
             Work::Here(task) => return Ok(Dispatch::Here(task)),
             work => work,
         };
-        let connection = self.connection(turn)?;
+        let connection = self.connection(turn, request.target)?;
         self.refuse_assumptions(&turn.renderer)?;
         if wants_fingerprint {
             turn.asked = Some(self.asked(turn, Some((&work, request, &connection))));
-        }
-        if let Work::Call(job) = &mut work
-            && job.call.module == moorline_protocol::Foreign::MODULE
-        {
-            job.call.args.insert("interpreter".into(), Connection::python(&self.on_target(turn)?)?.into());
         }
         if let (Work::Call(job), true) = (&mut work, connection.is_local()) {
             job.call.work_dir = Some(self.task.context.place.playbook_dir.to_string_lossy().into_owned());
@@ -199,10 +194,10 @@ impl Errand {
         self.run.options.facts.as_ref()?.get(turn.delegate.as_ref().unwrap_or(&self.host))
     }
 
-    fn connection(&self, turn: &Turn) -> Result<Connection> {
+    fn connection(&self, turn: &Turn, target: &Renderer) -> Result<Connection> {
         let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
         let name = turn.delegate.as_ref().unwrap_or(&self.host);
-        Connection::resolve(&self.run, name, keywords, &self.on_target(turn)?)
+        Connection::resolve(&self.run, name, keywords, target)
     }
 
     /// Has the variables of the host that the turn runs on.

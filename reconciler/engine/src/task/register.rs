@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use moorline_project::playbook::Keyword;
-use moorline_template::{Marks, Renderer, Text, Value};
+use moorline_template::{Marks, Renderer, SourceKind, Text, Value};
 
 use super::{Errand, Progress, preview::Basis, turn::Turn};
 use crate::{
@@ -54,30 +54,47 @@ impl Errand {
         sources.any(|source| source.contains("_result")).then(|| map([("results", results())]).into())
     }
 
+    fn registered(&self, result: &Value, task: &Value, renderer: &Renderer) -> Vec<Change> {
+        self.projected(result, task, renderer).0
+    }
+
     /// What `register` sets: `result` for a plain name, and for an expression, its value with `task` as `_task`.
-    pub(super) fn registered(&self, result: &Value, task: &Value, renderer: &Renderer) -> Vec<Change> {
-        // An expression may use the names before it.
-        let mut known = map([("_task", task.clone())]);
-        let mut changes = Vec::new();
-        for (name, expression) in &self.task.register {
-            let project = |expression: &Text| self.project(expression, &renderer.with_vars(known.clone()));
-            let value = expression.as_ref().map_or_else(|| result.clone(), project);
+    /// The fault is that of the first expression that gives none.
+    pub(super) fn projected(
+        &self,
+        result: &Value,
+        task: &Value,
+        renderer: &Renderer,
+    ) -> (Vec<Change>, Option<Fault>) {
+        let (mut known, mut changes, mut first_fault) = (map([("_task", task.clone())]), Vec::new(), None);
+        let mut pending: Vec<_> = self.task.register.iter().collect();
+        while !pending.is_empty() {
+            // An expression may use the other names, in any order.
+            let waits = |expression: &Text| {
+                let uses = renderer.templar().inspect(expression, SourceKind::Expression);
+                pending.iter().any(|(name, _)| uses.variables.iter().any(|used| **used == **name))
+            };
+            let ready = pending.iter().position(|(_, expression)| !expression.as_ref().is_some_and(waits));
+            let (name, expression) = pending.remove(ready.unwrap_or(0));
+            let value = match expression {
+                None => Ok(result.clone()),
+                Some(_) if ready.is_none() => {
+                    Err(Fault::failed(format!("`{name}` under `register` needs its own value")))
+                }
+                Some(expression) => project(expression, &renderer.with_vars(known.clone())),
+            };
+            let value = value.unwrap_or_else(|fault| {
+                first_fault.get_or_insert(fault);
+                // Reading it says so, and never finds an older value.
+                Value::trusted(
+                    "{{ undef('the expression under `register` gave no value') }}",
+                    Some(&self.task.origin),
+                )
+            });
             known.insert(name.clone().into(), value.clone());
             changes.push(Change::Set(name.clone(), value));
         }
-        changes
-    }
-
-    fn project(&self, expression: &str, renderer: &Renderer) -> Value {
-        match renderer.evaluate(expression).map_err(Fault::from) {
-            Ok(value) => value.with_marks(renderer.marks() | Marks::UNTRUSTED | Marks::REGISTERED),
-            Err(Fault::Unknown(unknown)) => Value::Unknown(unknown),
-            // Reading it says so, and never finds an older value.
-            Err(_) => Value::trusted(
-                "{{ undef('the expression under `register` gave no value') }}",
-                Some(&self.task.origin),
-            ),
-        }
+        (changes, first_fault)
     }
 
     fn probe(&self, turn: &Turn) -> Option<Probe> {
@@ -115,6 +132,14 @@ impl Errand {
             }
             _ => {}
         }
+    }
+}
+
+fn project(expression: &str, renderer: &Renderer) -> Result<Value, Fault> {
+    match renderer.evaluate(expression).map_err(Fault::from) {
+        Ok(value) => Ok(value.with_marks(renderer.marks() | Marks::UNTRUSTED | Marks::REGISTERED)),
+        Err(Fault::Unknown(unknown)) => Ok(Value::Unknown(unknown)),
+        Err(fault) => Err(fault),
     }
 }
 

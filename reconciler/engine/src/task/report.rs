@@ -16,7 +16,9 @@ use crate::{
     BlindSpot, Event, Finding, Forgiven, Outcome, Reveal, Status, TaskReport,
     actions::Answer,
     effects::{Change, Edit},
+    fault::Fault,
     map,
+    vars::Variables,
 };
 
 /// They tell how a task ended, and nothing of its data.
@@ -25,7 +27,8 @@ const SAFE_FIELDS: [&str; 7] =
 
 impl Errand {
     pub(super) fn report(&self, progress: Progress, is_loop: bool) -> Performed {
-        let Progress { variables, turns, mut edits, debts, .. } = progress;
+        let Progress { variables, mut turns, mut edits, debts, .. } = progress;
+        self.fail_by_projections(&mut turns, is_loop.then_some(&variables));
         let findings: Vec<Finding> =
             turns.iter().filter(|_| self.run.preview().is_some()).map(|turn| self.finding(turn)).collect();
         let finding = self.run.preview().map(|_| findings.iter().copied().max().unwrap_or(Finding::Inert));
@@ -39,7 +42,7 @@ impl Errand {
             .forgiveness(&turns, status)
             .filter(|_| finding.is_none_or(|_| !findings.iter().any(is_open_failure)));
         let is_open = status == Status::Failed && finding.is_some() && forgiven.is_none();
-        let changes = self.leave_result(&turns, whole, is_loop, is_open, forgiven);
+        let (changes, _) = self.leave_result(&turns, whole, is_loop, is_open, forgiven);
         edits.extend(changes.into_iter().map(|change| Edit { host: self.host.clone(), change }));
         let debts = debts.unwrap_or_default();
         // A preview takes an action to notify, as it would in the run that makes it.
@@ -88,6 +91,20 @@ impl Errand {
         }
     }
 
+    /// An expression under `register` that gives no value fails the task. A loop comes with its `variables`.
+    fn fail_by_projections(&self, turns: &mut [Turn], variables: Option<&Variables>) {
+        if self.task.register.iter().all(|(_, expression)| expression.is_none()) {
+            return;
+        }
+        let summary = variables.map(|variables| summarize(turns, variables.clone().renderer()));
+        let whole = summary.as_ref().or(turns.last());
+        let whole = whole.filter(|whole| matches!(whole.answer.status, Status::Ok | Status::Skipped));
+        let fault = whole.and_then(|whole| self.leave_result(turns, whole, summary.is_some(), false, None).1);
+        if let (Some(fault), Some(last)) = (fault, turns.last_mut()) {
+            last.fail(fault, &self.task.origin);
+        }
+    }
+
     /// What `register` sets, and what a rescue is told. `is_open` is for a failure that a preview goes past.
     fn leave_result(
         &self,
@@ -96,10 +113,10 @@ impl Errand {
         is_loop: bool,
         is_open: bool,
         forgiven: Option<Forgiven>,
-    ) -> Vec<Change> {
+    ) -> (Vec<Change>, Option<Fault>) {
         let is_rescued = forgiven == Some(Forgiven::Rescued);
         if self.task.register.is_empty() && !is_rescued {
-            return Vec::new();
+            return (Vec::new(), None);
         }
         let mut result = whole.result();
         result.extend(is_loop.then(|| ("results".into(), turns.iter().map(Turn::result).collect())));
@@ -107,12 +124,12 @@ impl Errand {
         let result = if is_known { Value::from(result).with_marks(whole.marks()) } else { self.unknown() };
         let last = turns.last().filter(|_| is_loop && is_known).map(Turn::marked_result);
         let task = task_variable(last.as_ref().unwrap_or(&result), is_loop.then_some(&result));
-        let mut changes = self.registered(&result, &task, &whole.renderer);
+        let (mut changes, fault) = self.projected(&result, &task, &whole.renderer);
         if is_rescued {
             changes.push(Change::Set("ansible_failed_task".into(), self.described()));
             changes.push(Change::Set("ansible_failed_result".into(), result));
         }
-        changes
+        (changes, fault)
     }
 
     fn would_change(&self, turn: &Turn) -> bool {

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use moorline_plugins::VarsPlugins;
 use moorline_project::{Diagnostic, Inventory, Result};
 use moorline_template::{Map, Marks, Text, Value};
 use parking_lot::{Mutex, RwLock};
@@ -24,6 +25,7 @@ pub(crate) struct World {
     pub project: Arc<Project>,
     /// The magic variables that are the same all through the run.
     pub(super) constants: Map,
+    source: VarsPlugins,
     state: RwLock<State>,
     /// Kept by a preview of the whole fleet.
     needs: Option<Mutex<Needs>>,
@@ -72,6 +74,7 @@ impl World {
         Arc::new(Self {
             project: project.clone(),
             constants: magic::constants(project, options, tags),
+            source: project.vars_source(),
             state: RwLock::new(state),
             needs: tracks_needs.then(Mutex::default),
             fault: Mutex::default(),
@@ -105,9 +108,9 @@ impl World {
         if let Some(layers) = state.layers.get(name) {
             return Ok(HostView { name: name.clone(), layers: layers.clone(), vars });
         }
-        let layers: Arc<[_]> =
-            state.inventory.host_vars(name, &state.playbook_dir, &self.project.files)?.into();
+        let (inventory, dir) = (state.inventory.clone(), state.playbook_dir.clone());
         drop(state);
+        let layers: Arc<[_]> = inventory.host_vars(name, &dir, &self.source)?.into();
         self.state.write().layers.insert(name.clone(), layers.clone());
         Ok(HostView { name: name.clone(), layers, vars })
     }

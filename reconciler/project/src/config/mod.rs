@@ -1,6 +1,7 @@
 //! ansible.cfg and the `ANSIBLE_*` environment variables.
 
 mod galaxy;
+mod plugins;
 mod resolve;
 mod settings;
 
@@ -13,6 +14,7 @@ use std::{
 
 pub use galaxy::GalaxyServer;
 use moorline_template::{Map, Value};
+pub use plugins::PluginConfig;
 use resolve::Settings;
 pub(crate) use settings::VARS_EXTENSIONS;
 
@@ -79,11 +81,7 @@ pub struct Config {
     pub inventory_options: InventoryConfig,
     pub roles_path: Vec<PathBuf>,
     pub collections_path: Vec<PathBuf>,
-    pub library: Vec<PathBuf>,
-    pub filter_plugins: Vec<PathBuf>,
-    pub test_plugins: Vec<PathBuf>,
-    pub lookup_plugins: Vec<PathBuf>,
-    pub module_utils: Vec<PathBuf>,
+    pub plugins: PluginConfig,
     /// For commands that have no playbook.
     pub playbook_dir: Option<PathBuf>,
     pub forks: usize,
@@ -140,7 +138,6 @@ pub struct Config {
     pub ansible_managed: Option<String>,
     /// The module of an ad hoc command that names none.
     pub module_name: String,
-    pub callbacks: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     settings: Settings,
 }
@@ -177,11 +174,7 @@ impl Config {
             inventory_options: inventory_options(&settings),
             roles_path: settings.list("DEFAULT_ROLES_PATH"),
             collections_path: settings.list("COLLECTIONS_PATHS"),
-            module_utils: settings.list("DEFAULT_MODULE_UTILS_PATH"),
-            library: settings.list("DEFAULT_MODULE_PATH"),
-            filter_plugins: settings.list("DEFAULT_FILTER_PLUGIN_PATH"),
-            test_plugins: settings.list("DEFAULT_TEST_PLUGIN_PATH"),
-            lookup_plugins: settings.list("DEFAULT_LOOKUP_PLUGIN_PATH"),
+            plugins: PluginConfig::new(&settings),
             playbook_dir: settings.path("PLAYBOOK_DIR"),
             forks: settings.number("DEFAULT_FORKS").unwrap_or(1).max(1),
             remote_user: settings.text("DEFAULT_REMOTE_USER"),
@@ -234,7 +227,6 @@ impl Config {
             poll_interval: settings.number("DEFAULT_POLL_INTERVAL").unwrap_or_default(),
             ansible_managed: settings.text("DEFAULT_MANAGED_STR"),
             module_name: text("DEFAULT_MODULE_NAME"),
-            callbacks: settings.list("CALLBACKS_ENABLED"),
             warnings: Vec::new(),
             settings,
         })

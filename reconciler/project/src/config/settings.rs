@@ -56,6 +56,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("DEFAULT_FILTER_PLUGIN_PATH", "filter_plugins", "FILTER_PLUGINS", Paths(':'), "{{HOME}}/plugins/filter:/usr/share/ansible/plugins/filter"),
     setting("DEFAULT_TEST_PLUGIN_PATH", "test_plugins", "TEST_PLUGINS", Paths(':'), "{{HOME}}/plugins/test:/usr/share/ansible/plugins/test"),
     setting("DEFAULT_LOOKUP_PLUGIN_PATH", "lookup_plugins", "LOOKUP_PLUGINS", Paths(':'), "{{HOME}}/plugins/lookup:/usr/share/ansible/plugins/lookup"),
+    setting("DEFAULT_ACTION_PLUGIN_PATH", "action_plugins", "ACTION_PLUGINS", Paths(':'), "{{HOME}}/plugins/action:/usr/share/ansible/plugins/action"),
+    setting("DEFAULT_VARS_PLUGIN_PATH", "vars_plugins", "VARS_PLUGINS", Paths(':'), "{{HOME}}/plugins/vars:/usr/share/ansible/plugins/vars"),
     setting("PLAYBOOK_DIR", "playbook_dir", "PLAYBOOK_DIR", Path, ""),
 
     setting("DEFAULT_FORKS", "forks", "FORKS", Number, "5"),
@@ -136,7 +138,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "collections_on_ansible_version_mismatch", "COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", OneOf(&["error", "warning", "ignore"]), "warning"),
 
     setting("VARIABLE_PRECEDENCE", "precedence", "PRECEDENCE", Only(&[PRECEDENCE]), PRECEDENCE),
-    setting("VARIABLE_PLUGINS_ENABLED", "vars_plugins_enabled", "VARS_ENABLED", Only(&["host_group_vars"]), "host_group_vars"),
+    setting("VARIABLE_PLUGINS_ENABLED", "vars_plugins_enabled", "VARS_ENABLED", List, "host_group_vars"),
     setting("PLAYBOOK_VARS_ROOT", "playbook_vars_root", "PLAYBOOK_VARS_ROOT", Only(&["top"]), "top"),
     setting("FACTS_MODULES", "facts_modules", "FACTS_MODULES", Only(&["smart", "setup"]), "smart"),
     setting("DEFAULT_JINJA2_EXTENSIONS", "jinja2_extensions", "JINJA2_EXTENSIONS", Only(&["", "jinja2.ext.do"]), ""),

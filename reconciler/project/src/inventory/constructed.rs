@@ -80,7 +80,8 @@ impl Plugin<'_> {
 
     fn renderer(&self, inventory: &Inventory, host: HostId) -> Result<Renderer> {
         let name = inventory.host_name(host);
-        let files = flag(self.root, "use_vars_plugins", false)?.then_some(self.files);
+        let files =
+            flag(self.root, "use_vars_plugins", false)?.then_some(self.files as &dyn super::VarsSource);
         let mut vars = Map::new();
         for layer in inventory.layers(name, None, files)? {
             merge_vars(&mut vars, &layer, inventory.config.hash_behaviour);

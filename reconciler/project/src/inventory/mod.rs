@@ -20,6 +20,7 @@ use std::{
 use indexmap::{IndexMap, IndexSet};
 use moorline_template::{Key, Map, Text, Value};
 pub use pattern::Selection;
+pub use vars::{Entities, VarsSource};
 
 use crate::{Config, Diagnostic, Result, merge_vars};
 

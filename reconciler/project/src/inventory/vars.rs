@@ -13,11 +13,37 @@ use crate::{Files, Result};
 static IMPLICIT_LOCALHOST: LazyLock<Arc<Map>> =
     LazyLock::new(|| Arc::new(Map::from([("ansible_connection".into(), "local".into())])));
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entities {
+    Groups,
+    Hosts,
+}
+
+/// What gives variables beside an inventory's own: `group_vars` and `host_vars`, and vars plugins.
+pub trait VarsSource {
+    /// What it has in `dir` for these names, lowest precedence first.
+    fn layers(&self, dir: &Path, entities: Entities, names: &[&str]) -> Result<Vec<Arc<Map>>>;
+}
+
+impl VarsSource for Files {
+    fn layers(&self, dir: &Path, entities: Entities, names: &[&str]) -> Result<Vec<Arc<Map>>> {
+        let dir = dir.join(if entities == Entities::Hosts { "host_vars" } else { "group_vars" });
+        // A name that is a path, as of a chroot, has no file.
+        let names = names.iter().filter(|name| !name.starts_with('/'));
+        names.filter_map(|name| self.vars_named(&dir, name).transpose()).collect()
+    }
+}
+
 impl Inventory {
     /// A host's variables from the inventory, and from `group_vars` and `host_vars` beside it and beside
     /// the playbook. The lowest precedence comes first, and no layer is empty. With `hash_behaviour = merge`,
     /// it is for the caller to merge them. A name that is not in the inventory gets the variables of `all`.
-    pub fn host_vars(&self, host: &str, playbook_dir: &Path, files: &Files) -> Result<Vec<Arc<Map>>> {
+    pub fn host_vars(
+        &self,
+        host: &str,
+        playbook_dir: &Path,
+        files: &dyn VarsSource,
+    ) -> Result<Vec<Arc<Map>>> {
         self.layers(host, Some(playbook_dir), Some(files))
     }
 
@@ -26,7 +52,7 @@ impl Inventory {
         &self,
         host: &str,
         playbook_dir: Option<&Path>,
-        files: Option<&Files>,
+        files: Option<&dyn VarsSource>,
     ) -> Result<Vec<Arc<Map>>> {
         let mut groups: Vec<_> = self.ancestors(host).collect();
         groups.sort_unstable_by_key(|&id| {
@@ -36,8 +62,8 @@ impl Inventory {
             [ALL].iter().chain(&groups).map(|id| self.groups[id.0].vars.clone()).collect();
         let names: Vec<&str> = groups.iter().map(|&id| &**self.group_name(id)).collect();
         if let Some(files) = files {
-            layers.extend(self.vars_files("group_vars", &["all"], playbook_dir, files)?);
-            layers.extend(self.vars_files("group_vars", &names, playbook_dir, files)?);
+            layers.extend(self.vars_files(Entities::Groups, &["all"], playbook_dir, files)?);
+            layers.extend(self.vars_files(Entities::Groups, &names, playbook_dir, files)?);
             layers.extend(self.own_host_vars(host, playbook_dir, files)?);
         } else {
             layers.extend(self.listed_vars(host));
@@ -51,10 +77,10 @@ impl Inventory {
         &self,
         host: &str,
         playbook_dir: Option<&Path>,
-        files: &Files,
+        files: &dyn VarsSource,
     ) -> Result<Vec<Arc<Map>>> {
         let mut layers = self.listed_vars(host);
-        layers.extend(self.vars_files("host_vars", &[host], playbook_dir, files)?);
+        layers.extend(self.vars_files(Entities::Hosts, &[host], playbook_dir, files)?);
         Ok(layers)
     }
 
@@ -71,11 +97,11 @@ impl Inventory {
         &self,
         name: &str,
         playbook_dir: Option<&Path>,
-        files: &Files,
+        files: &dyn VarsSource,
     ) -> Result<Vec<Arc<Map>>> {
         let Some(group) = self.groups.get(name) else { return Ok(Vec::new()) };
         let mut layers = vec![group.vars.clone()];
-        layers.extend(self.vars_files("group_vars", &[name], playbook_dir, files)?);
+        layers.extend(self.vars_files(Entities::Groups, &[name], playbook_dir, files)?);
         if group.priority != 1 {
             layers.push(Arc::new(Map::from([(PRIORITY.into(), group.priority.into())])));
         }
@@ -84,18 +110,15 @@ impl Inventory {
 
     fn vars_files(
         &self,
-        folder: &str,
+        entities: Entities,
         names: &[&str],
         playbook_dir: Option<&Path>,
-        files: &Files,
+        files: &dyn VarsSource,
     ) -> Result<Vec<Arc<Map>>> {
         let beside_sources = self.dirs.iter().map(|dir| &**dir).filter(|&dir| Some(dir) != playbook_dir);
         let mut layers = Vec::new();
-        for dir in beside_sources.chain(playbook_dir).map(|dir| dir.join(folder)) {
-            // A name that is a path, as of a chroot, has no file.
-            for name in names.iter().filter(|name| !name.starts_with('/')) {
-                layers.extend(files.vars_named(&dir, name)?);
-            }
+        for dir in beside_sources.chain(playbook_dir) {
+            layers.extend(files.layers(dir, entities, names)?);
         }
         Ok(layers)
     }

@@ -1,7 +1,7 @@
 //! Which module a name stands for.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -24,6 +24,11 @@ const BUILTIN: &str = "add_host apt apt_key apt_repository assemble assert async
     wait_for wait_for_connection yum_repository";
 /// Where most modules went that still answer to a short name.
 const FORMER_BUILTIN_HOMES: [&str; 2] = ["ansible.posix", "community.general"];
+/// Each of Ansible's own actions, and the modules that it runs. A `library` may replace those, but not the action.
+const ACTIONS: &str = "add_host: assemble:assemble,copy,file,stat assert: async_status:async_status command:command \
+    copy:copy,file,stat debug: dnf:dnf fail: fetch:slurp,stat gather_facts: group_by: include_vars: \
+    package:apt,dnf,dnf5 pause: raw: reboot: script: service:service,systemd,sysvinit set_fact: set_stats: \
+    shell:command template:copy,file,stat unarchive:stat,unarchive uri:uri wait_for_connection:";
 const MAX_REDIRECTS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,9 +37,16 @@ pub struct Module {
     pub name: Text,
     /// Its code, if the repository or a collection holds that.
     pub file: Option<PathBuf>,
+    /// The full name of the action plugin in Python that runs in its place.
+    pub action: Option<Text>,
 }
 
 impl Module {
+    /// One that Moorline or ansible-core has.
+    pub fn named(name: impl Into<Text>) -> Self {
+        Self { name: name.into(), file: None, action: None }
+    }
+
     /// Its short name, if it is one of Ansible's own.
     pub fn builtin(&self) -> Option<&str> {
         self.name.strip_prefix("ansible.builtin.")
@@ -54,6 +66,7 @@ pub struct Modules {
 struct Found {
     bases: Vec<PathBuf>,
     library: HashMap<String, PathBuf>,
+    actions: HashSet<String>,
     collection_roots: Vec<PathBuf>,
     resolved: HashMap<(String, Vec<Text>), Module>,
 }
@@ -66,7 +79,8 @@ impl Modules {
         native: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         let mut found = Found::default();
-        config.library.iter().for_each(|dir| found.add_library(dir, 0));
+        config.plugins.library.iter().for_each(|dir| found.add_library(dir, 0));
+        config.plugins.actions.iter().for_each(|dir| found.add_actions(dir));
         found.collection_roots = config.collections_path.iter().map(|dir| collections::root(dir)).collect();
         let native = native.map(|(name, full)| (name.to_owned(), full.into())).collect();
         Self { files, native, found: Mutex::new(found), growth: AtomicUsize::new(0) }
@@ -87,13 +101,13 @@ impl Modules {
         self.found.lock().collection_roots.clone()
     }
 
-    pub(super) fn add_base(&self, dir: &Path) {
+    pub fn add_base(&self, dir: &Path) {
         let mut found = self.found.lock();
         if !found.bases.iter().any(|known| known == dir) {
             found.bases.push(dir.to_owned());
             self.growth.fetch_add(1, Ordering::Release);
             found.add_library(&dir.join("library"), 0);
-            found.add_library(&dir.join("action_plugins"), 0);
+            found.add_actions(&dir.join("action_plugins"));
         }
     }
 
@@ -122,12 +136,37 @@ impl Modules {
 
     /// Whether `module` is in a group that `module_defaults` can name, such as `acme.cloud.all`.
     pub fn is_in_group(&self, module: &Module, group: &str) -> Result<bool> {
-        let (collection, name) = collections::split(group).unwrap_or(("ansible.builtin", group));
-        let Some(dir) = self.collection_dir(collection) else { return Ok(false) };
+        self.is_in_extended_group(module, group, 0)
+    }
+
+    fn is_in_extended_group(&self, module: &Module, group: &str, depth: usize) -> Result<bool> {
+        // Ansible's own groups, such as `aws`, stand for those of that name where their modules went.
+        let home = collections::split(&module.name).map_or("", |(collection, _)| collection);
+        let (collection, name) =
+            collections::split(crate::short_name(group)).unwrap_or((home, crate::short_name(group)));
+        let Some(dir) = self.collection_dir(collection).filter(|_| depth < MAX_REDIRECTS) else {
+            return Ok(false);
+        };
         let members = collections::runtime(&self.files, &dir, &["action_groups", name])?.unwrap_or_default();
-        let is_module =
-            |member: &str| self.resolve(member, &[collection.into()]).is_ok_and(|it| it == *module);
-        Ok(members.as_list().unwrap_or_default().iter().filter_map(Value::as_str).any(is_module))
+        for member in members.as_list().unwrap_or_default() {
+            let resolved = member.as_str().and_then(|name| self.resolve(name, &[collection.into()]).ok());
+            if resolved.as_ref() == Some(module) {
+                return Ok(true);
+            }
+            let extended = member.get("metadata").and_then(|metadata| metadata.get("extend_group"));
+            for other in extended.iter().flat_map(|it| it.as_list().unwrap_or(std::slice::from_ref(it))) {
+                let other = other.to_string();
+                let full = if collections::split(&other).is_some() {
+                    other
+                } else {
+                    format!("{collection}.{other}")
+                };
+                if self.is_in_extended_group(module, &full, depth + 1)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     fn find(&self, name: &str, search: &[Text]) -> Result<Option<Module>> {
@@ -146,17 +185,22 @@ impl Modules {
         let Some((collection, name)) = collections::split(full).filter(|_| redirects < MAX_REDIRECTS) else {
             return Ok(None);
         };
-        let in_library = || self.found.lock().library.get(name).cloned();
+        let (file, is_action) = {
+            let found = self.found.lock();
+            (found.library.get(name).cloned(), found.actions.contains(name))
+        };
+        let runs = ACTIONS.split(' ').find_map(|entry| entry.strip_prefix(name)?.strip_prefix(':'));
+        let is_diverted = |runs: &str| runs.split(',').any(|it| self.found.lock().library.contains_key(it));
+        let legacy =
+            |action| Module { name: format!("ansible.legacy.{name}").into(), file: file.clone(), action };
         match collection {
-            "ansible.legacy" => match in_library() {
-                Some(file) => Ok(Some(Module { name: full.into(), file: Some(file) })),
-                None => self.find_full(&format!("ansible.builtin.{name}"), redirects),
-            },
-            _ if self.native.contains_key(full) => {
-                Ok(Some(Module { name: self.native[full].clone(), file: None }))
-            }
+            "ansible.legacy" if is_action => Ok(Some(legacy(Some(full.into())))),
+            "ansible.legacy" if file.is_some() && runs.is_none() => Ok(Some(legacy(None))),
+            "ansible.legacy" => self.find_full(&format!("ansible.builtin.{name}"), redirects),
+            "ansible.builtin" if runs.is_some_and(is_diverted) => Ok(Some(legacy(Some(full.into())))),
+            _ if self.native.contains_key(full) => Ok(Some(Module::named(self.native[full].clone()))),
             "ansible.builtin" if BUILTIN.split(' ').any(|builtin| builtin == name) => {
-                Ok(Some(Module { name: full.into(), file: None }))
+                Ok(Some(Module::named(full)))
             }
             "ansible.builtin" => self.find_former_builtin(name, redirects),
             _ => self.find_in_collection(collection, name, redirects),
@@ -176,27 +220,27 @@ impl Modules {
 
     fn find_in_collection(&self, collection: &str, name: &str, redirects: usize) -> Result<Option<Module>> {
         let Some(dir) = self.collection_dir(collection) else { return Ok(None) };
-        for kind in ["modules", "action"] {
-            let route =
-                collections::runtime(&self.files, &dir, &["plugin_routing", kind, name])?.unwrap_or_default();
-            if let Some(tombstone) = route.get("tombstone") {
-                let error = Diagnostic::new(format!("`{name}` has been removed from {collection}"));
-                return Err(Diagnostic {
-                    hint: tombstone.get("warning_text").map(Value::to_string),
-                    ..error
-                });
-            }
-            if let (Some(target), "modules") = (route.get("redirect").and_then(Value::as_str), kind) {
-                return self.find_full(target, redirects + 1);
-            }
-            let stem = dir.join("plugins").join(kind).join(name.replace('.', "/"));
-            let mut files =
-                ["py", "", "sh", "ps1"].into_iter().map(|extension| stem.with_extension(extension));
-            if let Some(file) = files.find(|file| file.is_file()) {
-                return Ok(Some(Module { name: format!("{collection}.{name}").into(), file: Some(file) }));
-            }
+        let route = |kind| collections::runtime(&self.files, &dir, &["plugin_routing", kind, name]);
+        let (module, action) = (route("modules")?.unwrap_or_default(), route("action")?.unwrap_or_default());
+        if let Some(tombstone) = module.get("tombstone").or(action.get("tombstone")) {
+            let error = Diagnostic::new(format!("`{name}` has been removed from {collection}"));
+            return Err(Diagnostic { hint: tombstone.get("warning_text").map(Value::to_string), ..error });
         }
-        Ok(None)
+        if let Some(target) = module.get("redirect").and_then(Value::as_str) {
+            return self.find_full(target, redirects + 1);
+        }
+        let code = |kind| {
+            let stem = dir.join("plugins").join(kind).join(name.replace('.', "/"));
+            ["py", "", "sh", "ps1"]
+                .into_iter()
+                .map(|ending| stem.with_extension(ending))
+                .find(|it| it.is_file())
+        };
+        let full = Text::from(format!("{collection}.{name}"));
+        let routed = module.get("action_plugin").or(action.get("redirect")).and_then(Value::as_str);
+        let action = routed.map(Text::from).or_else(|| code("action").map(|_| full.clone()));
+        let module = Module { name: full, file: code("modules"), action };
+        Ok(Some(module).filter(|module| module.file.is_some() || module.action.is_some()))
     }
 
     fn not_found(&self, name: &str) -> Diagnostic {
@@ -215,6 +259,13 @@ impl Modules {
 }
 
 impl Found {
+    fn add_actions(&mut self, dir: &Path) {
+        for name in names_in(dir).unwrap_or_default() {
+            self.actions.extend(name.strip_suffix(".py").map(str::to_owned));
+            self.resolved.clear();
+        }
+    }
+
     fn add_library(&mut self, dir: &Path, depth: usize) {
         for name in names_in(dir).unwrap_or_default() {
             let path = dir.join(&name);

@@ -106,7 +106,7 @@ impl Task {
         context: Arc<Context>,
         origin: &Origin,
     ) -> Arc<Self> {
-        let kind = Kind::Module(Module { name: format!("ansible.builtin.{module}").into(), file: None });
+        let kind = Kind::Module(Module::named(format!("ansible.builtin.{module}")));
         Arc::new(Self {
             origin: origin.clone(),
             name: Some(name.into()),

@@ -1,7 +1,7 @@
 //! Values on their way out of a template: as data, or as text.
 
 use super::{Fields, ListKind, Py};
-use crate::{Map, Result, Text, Value, budget, display, error::failed};
+use crate::{ErrorKind, Key, Map, Result, Text, Value, budget, display, error::failed};
 
 impl Py {
     /// Plain data, with all that it holds rendered, and what is omitted left out.
@@ -45,6 +45,20 @@ impl Py {
                 ));
             }
             other => return Err(failed!("a '{}' cannot be the result of a template", other.type_name())),
+        })
+    }
+
+    /// As [`Self::export`], with a note in the place of each part that is undefined.
+    pub fn shown(&self) -> Result<Value> {
+        budget::nested(|| match (self.export(), self) {
+            (Err(error), _) if error.kind != ErrorKind::Undefined => Err(error),
+            (Err(_), Self::List(list)) => list.items()?.iter().map(Self::shown).collect(),
+            (Err(_), Self::Dict(dict)) => {
+                let entry = |(key, value): (&Key, &Self)| Ok((key.clone(), value.shown()?));
+                Ok(dict.fields()?.iter().map(entry).collect::<Result<Map>>()?.into())
+            }
+            (Err(error), _) => Ok(format!("<< {error} >>").into()),
+            (value, _) => value,
         })
     }
 

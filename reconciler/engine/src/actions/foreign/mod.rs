@@ -1,16 +1,17 @@
 //! Modules that are not native: ansible-core's other ones, a collection's, and the repository's own.
 
 mod payload;
+mod plugin;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use moorline_project::{Diagnostic, playbook::Module};
 use moorline_protocol::{Effect, Foreign, Offer, OfferKind};
-use moorline_transport::Content;
+use moorline_transport::{Content, Job};
 
 pub(crate) use self::payload::Payloads;
 use super::{Answer, Args, Request, Work};
-use crate::{Project, fault::Result};
+use crate::{Project, fault::Result, task::Connection};
 
 /// Those of ansible-core's modules that have neither a native twin nor a part on the controller.
 const FROM_CORE: [&str; 10] = [
@@ -28,29 +29,15 @@ const FROM_CORE: [&str; 10] = [
 /// ansible-core's modules of these names are only documentation, or need its action plugins.
 const ONLY_NATIVE: [&str; 3] = ["package", "async_status", "setup"];
 
-pub(super) fn check_support(project: &Project, module: &Module) -> moorline_project::Result<()> {
-    let name = module.name.trim_start_matches("ansible.legacy.");
-    if let Some(plugin) = action_plugin(project, module) {
-        return Err(Diagnostic::new(format!("Moorline can't run `{name}`, which needs an action plugin"))
-            .hint(format!("the plugin is {}", plugin.display())));
-    }
-    if module.file.is_some() || module.builtin().is_some_and(|name| FROM_CORE.contains(&name)) {
+pub(super) fn check_support(module: &Module) -> moorline_project::Result<()> {
+    if module.file.is_some()
+        || module.action.is_some()
+        || module.builtin().is_some_and(|name| FROM_CORE.contains(&name))
+    {
         return Ok(());
     }
-    Err(Diagnostic::new(format!("Moorline can't run the module `{name}`"))
+    Err(Diagnostic::new(format!("Moorline can't run the module `{}`", module.name))
         .hint("docs/modules.md lists those that it runs"))
-}
-
-/// Without its plugin such a module would do something else, or do it on the wrong machine.
-fn action_plugin(project: &Project, module: &Module) -> Option<PathBuf> {
-    let file = format!("{}.py", module.name.rsplit('.').next()?);
-    let places = match module.name.starts_with("ansible.legacy.") {
-        true => {
-            project.loader.modules.plugin_bases().iter().map(|base| base.join("action_plugins")).collect()
-        }
-        false => vec![module.file.as_ref()?.ancestors().find(|dir| dir.ends_with("plugins"))?.join("action")],
-    };
-    places.iter().map(|place| place.join(&file)).find(|path| path.exists())
 }
 
 /// The real module, if it knows the parameters that its native twin lacks, and there are some.
@@ -69,10 +56,8 @@ pub(super) fn twin_for<'a>(
     let in_collection = || {
         project.loader.modules.collection_roots().iter().map(|root| root.join(&inside)).find(|it| it.exists())
     };
-    let twin = Module {
-        name: module.name.clone(),
-        file: if module.builtin().is_some() { None } else { Some(in_collection()?) },
-    };
+    let file = if module.builtin().is_some() { None } else { Some(in_collection()?) };
+    let twin = Module { file, ..module.clone() };
     let source = std::fs::read_to_string(project.payloads.source_of(project, &twin).ok()?).ok()?;
     let documents = |name: &&str| source.lines().any(|line| line.trim().strip_suffix(':') == Some(name));
     lacking.iter().all(documents).then_some(twin)
@@ -80,18 +65,27 @@ pub(super) fn twin_for<'a>(
 
 pub(super) fn prepare(request: &Request, module: &Module, args: Args) -> Result<Work> {
     let project = request.project();
-    if module.file.is_some() && !project.lookups.run_commands {
+    if (module.file.is_some() || module.action.is_some()) && !project.lookups.run_commands {
         let reason = "the repository's code runs only once its revision is cleared";
         return Ok(Answer::unpredictable(Effect::Unreported).with("msg", reason).into());
     }
+    match &module.action {
+        Some(name) => plugin::prepare(request, name, args),
+        None => {
+            wrap(project, module, request.job("", args)?, Connection::python(request.target)?).map(Work::Call)
+        }
+    }
+}
+
+/// Makes a job with the module's own arguments into one that runs its code.
+fn wrap(project: &Project, module: &Module, mut job: Job, interpreter: Option<String>) -> Result<Job> {
     let payload = project.payloads.of(project, module)?;
-    let mut job = request.job(Foreign::MODULE, args)?;
+    job.call.module = Foreign::MODULE.into();
     let foreign = Foreign {
         name: module.name.trim_start_matches("ansible.legacy.").to_owned(),
         style: payload.style,
         entry: payload.entry.clone(),
-        // It depends on the host that the task is delegated to, so it is set with the connection.
-        interpreter: None,
+        interpreter,
         args: std::mem::take(&mut job.call.args),
     };
     job.call.args = serde_json::json!(foreign).as_object_mut().map(std::mem::take).unwrap_or_default();
@@ -100,5 +94,5 @@ pub(super) fn prepare(request: &Request, module: &Module, args: Args) -> Result<
         job.call.offers.push(Offer { path: String::new(), kind, mode: 0o600 });
         job.contents.insert(bundle.sha1.clone(), Content::Bytes(bundle.bytes.clone()));
     }
-    Ok(Work::Call(job))
+    Ok(job)
 }

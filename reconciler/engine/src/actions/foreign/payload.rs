@@ -53,9 +53,8 @@ impl Payloads {
 
     pub(super) fn source_of(&self, project: &Project, module: &Module) -> Result<PathBuf> {
         let from_core = || {
-            Ok(self
-                .core(project, module)?
-                .join(format!("modules/{}.py", module.builtin().unwrap_or_default())))
+            let name = module.name.rsplit('.').next().unwrap_or_default();
+            Ok(self.core(project, module)?.join(format!("modules/{name}.py")))
         };
         module.file.clone().map_or_else(from_core, Ok)
     }
@@ -88,7 +87,7 @@ impl Payloads {
         }
         let parts: Vec<_> = module.name.splitn(3, '.').collect();
         let entry = match parts[..] {
-            ["ansible", "builtin", name] => format!("ansible.modules.{name}"),
+            ["ansible", _, name] if module.file.is_none() => format!("ansible.modules.{name}"),
             ["ansible", "legacy", name] => format!("ansible.legacy.{name}"),
             [namespace, collection, name] => {
                 format!("ansible_collections.{namespace}.{collection}.plugins.modules.{name}")
@@ -101,8 +100,10 @@ impl Payloads {
         if parts[..2] == ["ansible", "legacy"] {
             let beside =
                 project.loader.modules.plugin_bases().into_iter().map(|base| base.join("module_utils"));
-            for folder in
-                beside.chain(project.config.module_utils.iter().cloned()).filter(|it| it.is_dir()).rev()
+            for folder in beside
+                .chain(project.config.plugins.module_utils.iter().cloned())
+                .filter(|it| it.is_dir())
+                .rev()
             {
                 bundles.push(self.library(&folder, "ansible/module_utils")?);
             }

@@ -1,0 +1,3 @@
+first: file
+second: file
+base: 40
