@@ -90,6 +90,10 @@ fn run(
             *reply = *relayed;
             return Ok(());
         }
+        if call.tentative && (!plan.changes.is_empty() || plan.unpredictable || plan.foretold.is_some()) {
+            reply.status = Status::Skipped;
+            return Ok(());
+        }
         if plan.overrules {
             reply.effect = None;
             reply.diffs.clear();

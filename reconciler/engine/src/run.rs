@@ -18,6 +18,7 @@ use crate::{
     play::{self, Next},
     roster::Roster,
     tags::TagFilter,
+    task::Lookahead,
     vars::World,
 };
 
@@ -61,6 +62,7 @@ pub(crate) struct Run {
     pub limit: Option<HashSet<Text>>,
     pub roster: Mutex<Roster>,
     pub forks: Arc<Semaphore>,
+    pub lookahead: Lookahead,
     /// Filled by a preview of the whole fleet.
     pub recording: Option<Mutex<Rehearsal>>,
     /// False until the task that `--start-at-task` names.
@@ -122,6 +124,7 @@ impl Run {
             tags,
             limit: None,
             roster: Mutex::default(),
+            lookahead: Lookahead::default(),
             forks: Arc::new(Semaphore::new(forks.min(Semaphore::MAX_PERMITS))),
             recording: is_rehearsal.then(Mutex::default),
             has_started: options.start_at_task.is_none().into(),

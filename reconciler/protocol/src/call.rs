@@ -14,6 +14,8 @@ pub struct Call {
     /// A free-form command arrives as `cmd`.
     pub args: Fields,
     pub mode: Mode,
+    /// It is skipped if the module has anything to change.
+    pub tentative: bool,
     /// Whether to return [`Diff`](crate::Diff)s.
     pub diff: bool,
     /// Added to the environment of the module and of the programs that it starts.

@@ -79,7 +79,7 @@ impl Stage {
                 let candidates = self.active(hosts);
                 let due = self.next_due(&candidates, next);
                 if let Some((index, task, notified)) = &due {
-                    self.task(task, notified, within).await?;
+                    self.task(task, &[], notified, within).await?;
                     self.active(notified).iter().for_each(|host| self.answered(host, *index));
                     next = index + 1;
                 }

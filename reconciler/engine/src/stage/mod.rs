@@ -139,12 +139,14 @@ impl Stage {
 
     fn steps<'a>(&'a self, steps: &'a [Step], hosts: &'a [Text], within: Within) -> BoxFuture<'a, Result> {
         Box::pin(async move {
-            for step in steps {
+            for (index, step) in steps.iter().enumerate() {
                 if self.active(hosts).is_empty() {
                     break;
                 }
                 match step {
-                    Step::Task(task) if self.is_chosen(task).await? => self.task(task, hosts, within).await?,
+                    Step::Task(task) if self.is_chosen(task).await? => {
+                        self.task(task, &steps[index + 1..], hosts, within).await?
+                    }
                     Step::Task(_) => {}
                     Step::Block(block) => self.block(block, hosts, within).await?,
                     Step::Role(role, steps) => self.role(role, steps, hosts, within).await?,

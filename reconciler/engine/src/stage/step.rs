@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering};
 
 use moorline_project::{
     Diagnostic,
-    playbook::{Keyword, Kind, Task},
+    playbook::{Keyword, Kind, Step, Task},
 };
 use moorline_template::Text;
 use tokio::{sync::Semaphore, task::JoinSet};
@@ -17,7 +17,7 @@ use crate::{
     rehearsal::RehearsedEdit,
     roster::Standing,
     tags::tags_of,
-    task::{Errand, Keywords, Performed},
+    task::{Errand, Keywords, Performed, upcoming},
 };
 
 /// The keywords that are about all hosts together. The first host's variables decide them.
@@ -28,6 +28,7 @@ pub(super) struct Direction {
     is_shared: bool,
     is_fatal: bool,
     throttle: Option<Arc<Semaphore>>,
+    upcoming: Arc<[Arc<Task>]>,
 }
 
 impl Stage {
@@ -66,12 +67,18 @@ impl Stage {
         Ok(answer.starts_with(['y', 'c']))
     }
 
-    pub(super) async fn task(&self, task: &Arc<Task>, hosts: &[Text], within: Within) -> Result {
+    pub(super) async fn task(
+        &self,
+        task: &Arc<Task>,
+        rest: &[Step],
+        hosts: &[Text],
+        within: Within,
+    ) -> Result {
         let active = self.active(hosts);
         let Some(first) = active.first() else { return Ok(()) };
         let ids = self.identify(task, &active);
         self.script.replay.iter().try_for_each(|replay| replay.lock().catch_up(&self.run.world, &ids[0]))?;
-        let direction = self.direct(task, first)?;
+        let direction = self.direct(task, rest, first)?;
         if let Kind::Meta = task.action.kind {
             return self.meta(task, &direction, active.into_iter().zip(ids).collect(), within).await;
         }
@@ -108,7 +115,7 @@ impl Stage {
         hosts.iter().map(|host| TaskId { pass: next_pass(host), ..first.clone() }).collect()
     }
 
-    fn direct(&self, task: &Task, first: &Text) -> Result<Direction> {
+    fn direct(&self, task: &Task, rest: &[Step], first: &Text) -> Result<Direction> {
         let variables = self.view().for_task(task, Some(first))?;
         let name =
             shown(task.name.as_ref(), &variables.clone().renderer()).unwrap_or_else(|| task.label.clone());
@@ -143,6 +150,7 @@ impl Stage {
                 && (run_once
                     || flag(Keyword::AnyErrorsFatal).unwrap_or(self.run.project.config.any_errors_fatal)),
             throttle: limit.map(throttle),
+            upcoming: upcoming(&self.run, rest),
         })
     }
 
@@ -197,7 +205,8 @@ impl Stage {
             let hindsight = self.run.roster.lock().member(&host).hindsight;
             let (run, task, info, view) =
                 (self.run.clone(), task.clone(), direction.info.clone(), self.view());
-            let errand = Errand { run, task, info, id, host, view, hindsight, has_rescue: within.has_rescue };
+            let (has_rescue, upcoming) = (within.has_rescue, direction.upcoming.clone());
+            let errand = Errand { run, task, info, id, host, view, hindsight, has_rescue, upcoming };
             errands.spawn(async move { (index, errand.perform().await, drop(permits)) });
         }
         let mut results = errands.join_all().await;

@@ -98,7 +98,7 @@ impl Connection {
     }
 
     pub async fn run(&self, job: Job) -> Result<Reply> {
-        self.run_all(vec![job]).await?.pop().ok_or_else(|| Fault::failed("the agent gave no reply"))
+        sole(self.run_all(vec![job]).await?)
     }
 
     pub fn fault(&self, error: moorline_transport::Error) -> Fault {
@@ -118,6 +118,10 @@ fn is_harmless(name: &str) -> bool {
     name.ends_with("_PROXY")
         || name.starts_with("LC_")
         || ["LANG", "LANGUAGE", "TZ", "DEBIAN_FRONTEND"].contains(&&*name)
+}
+
+pub(super) fn sole(mut replies: Vec<Reply>) -> Result<Reply> {
+    replies.pop().ok_or_else(|| Fault::failed("the agent gave no reply"))
 }
 
 pub(crate) enum RouteKind {

@@ -7,7 +7,7 @@ use std::sync::{
 
 use moorline_project::{
     Diagnostic, check_variable_name,
-    playbook::{Keyword, Kind, Loop, Task},
+    playbook::{Keyword, Kind, Loop},
 };
 use moorline_template::{Key, Map, Marks, Renderer, Scope, Text, Value};
 use moorline_transport::Job;
@@ -22,9 +22,9 @@ use crate::{
 };
 
 /// So that a long loop shows progress, and one message stays small.
-const MAX_GROUP: usize = 256;
+pub(super) const MAX_GROUP: usize = 256;
 
-struct Items {
+pub(super) struct Items {
     values: Vec<Value>,
     marks: Marks,
     variable: Text,
@@ -68,7 +68,7 @@ impl Errand {
         }
     }
 
-    fn items(&self, looping: &Loop, renderer: &Renderer) -> Result<Items> {
+    pub(super) fn items(&self, looping: &Loop, renderer: &Renderer) -> Result<Items> {
         let values = match &looping.lookup {
             Some(lookup) => self.look_up(lookup, &looping.items, renderer)?,
             None => match renderer.render(&looping.items)? {
@@ -161,18 +161,17 @@ impl Errand {
 
     /// The flag says whether the turn read what the turn before it registers.
     fn begin(&self, items: &Items, index: usize, variables: &Variables) -> (Turn, Result<Dispatch>, bool) {
-        let scope = Arc::new(Tripwire {
-            below: variables.clone(),
-            task: self.task.clone(),
-            is_tripped: AtomicBool::new(false),
-        });
+        let scope = Tripwire::new(
+            variables.clone(),
+            self.task.register.iter().map(|(name, _)| name.clone()).collect(),
+        );
         let vars = items.variables(index);
         let renderer = self.run.project.loader.templar.renderer(scope.clone()).with_vars(vars.clone());
         renderer.mark(items.marks);
         let mut turn = Turn::new(renderer, vars);
         turn.label = Some(items.values[index].clone());
         let dispatch = self.prepare(&mut turn);
-        (turn, dispatch, scope.is_tripped.load(Ordering::Relaxed))
+        (turn, dispatch, scope.is_tripped())
     }
 
     /// On the controller's own machine a lookup may read what the item before wrote, and a trip is free.
@@ -191,7 +190,7 @@ impl Errand {
         let Some(connection) = group.connection else { return Ok(()) };
         let sent = group.turns.iter().filter(|(_, answer)| answer.is_none());
         self.incur_debts(&Vec::from_iter(sent.map(|(turn, _)| turn)), progress).await?;
-        let mut replies = connection.run_all(group.jobs).await.map(Vec::into_iter);
+        let mut replies = self.exchange(&connection, group.jobs).await.map(Vec::into_iter);
         for (mut turn, answer) in group.turns {
             let answer = answer.unwrap_or_else(|| match &mut replies {
                 Ok(replies) => {
@@ -253,6 +252,13 @@ impl Group {
 }
 
 impl Items {
+    /// Each item's variables, unless there are more than travel together.
+    pub fn in_one_group(&self) -> Option<Vec<Map>> {
+        let count = self.values.len();
+        (count <= MAX_GROUP && self.pause <= 0.0)
+            .then(|| (0..count).map(|index| self.variables(index)).collect())
+    }
+
     fn variables(&self, index: usize) -> Map {
         let marked = |value: &Value| value.clone().with_marks(self.marks);
         let mut vars = map([("ansible_loop_var", self.variable.clone().into())]);
@@ -287,17 +293,27 @@ impl Items {
     }
 }
 
-/// Notices when a variable that the task itself registers is read.
+/// Notices when a variable is read that a task has yet to register.
 #[derive(Debug)]
-struct Tripwire {
+pub(super) struct Tripwire {
     below: Variables,
-    task: Arc<Task>,
+    unset: Vec<Text>,
     is_tripped: AtomicBool,
+}
+
+impl Tripwire {
+    pub fn new(below: Variables, unset: Vec<Text>) -> Arc<Self> {
+        Arc::new(Self { below, unset, is_tripped: false.into() })
+    }
+
+    pub fn is_tripped(&self) -> bool {
+        self.is_tripped.load(Ordering::Relaxed)
+    }
 }
 
 impl Scope for Tripwire {
     fn get(&self, name: &str) -> Option<Value> {
-        if self.task.register.iter().any(|(registered, _)| **registered == *name) {
+        if self.unset.iter().any(|unset| **unset == *name) {
             self.is_tripped.store(true, Ordering::Relaxed);
         }
         self.below.get(name)

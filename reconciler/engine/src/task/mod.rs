@@ -6,6 +6,7 @@ mod connection;
 mod fingerprint;
 mod keywords;
 mod leavings;
+mod lookahead;
 mod looping;
 mod prepare;
 mod preview;
@@ -21,6 +22,7 @@ use moorline_template::{Map, Text, Value};
 pub(crate) use self::{
     connection::{Connection, route_kind},
     keywords::{Keywords, flag, number, seconds},
+    lookahead::{Lookahead, upcoming},
     preview::Hindsight,
 };
 use crate::{
@@ -30,6 +32,7 @@ use crate::{
     vars::{PlayView, Variables},
 };
 
+#[derive(Clone)]
 pub(crate) struct Errand {
     pub run: Arc<Run>,
     pub task: Arc<Task>,
@@ -40,6 +43,8 @@ pub(crate) struct Errand {
     pub hindsight: Hindsight,
     /// Whether a block would rescue a failure.
     pub has_rescue: bool,
+    /// The next tasks, whose calls may travel with its own.
+    pub upcoming: Arc<[Arc<Task>]>,
 }
 
 /// What the stage needs of an errand. Its events have been sent already.

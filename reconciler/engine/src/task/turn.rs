@@ -9,7 +9,9 @@ use moorline_project::{
 use moorline_protocol::Mode as CallMode;
 use moorline_template::{Map, Marks, Origin, Renderer, Text, Unknown, Value};
 
-use super::{Errand, Keywords, Progress, background, prepare::Dispatch, preview::Basis, seconds};
+use super::{
+    Errand, Keywords, Progress, background, connection::sole, prepare::Dispatch, preview::Basis, seconds,
+};
 use crate::{
     Event, Fingerprint, Mode, RunError, Status,
     actions::Answer,
@@ -212,19 +214,21 @@ impl Errand {
 
     async fn send(&self, turn: &Turn, dispatch: Dispatch) -> Result<Answer> {
         let work = async {
-            match dispatch {
+            let answer = match dispatch {
+                Dispatch::Done(answer) => return Ok(answer),
                 Dispatch::Here(task) => task.await,
-                Dispatch::Done(answer) => Ok(answer),
                 Dispatch::Steps(connection, steps) => steps(connection).await,
                 Dispatch::Call(connection, job) => {
-                    match self.background(turn)?.filter(|_| job.call.mode == CallMode::Apply) {
-                        Some((limit, poll)) => {
-                            background::run(&connection, job, limit, poll).await.map(Answer::from)
-                        }
-                        None => connection.run(job).await.map(Answer::from),
-                    }
+                    let Some((limit, poll)) =
+                        self.background(turn)?.filter(|_| job.call.mode == CallMode::Apply)
+                    else {
+                        return sole(self.exchange(&connection, vec![job]).await?).map(Answer::from);
+                    };
+                    background::run(&connection, job, limit, poll).await.map(Answer::from)
                 }
-            }
+            };
+            self.run.lookahead.disturb();
+            answer
         };
         let Some(limit) = turn.time_limit else { return work.await };
         tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
