@@ -9,6 +9,7 @@ mod daemon;
 mod lab_collections;
 mod lab_daemon;
 mod lab_differential;
+mod lab_lookahead;
 mod lab_site;
 mod lab_system;
 mod lab_transport;

@@ -14,10 +14,13 @@ pub const INSTALL_HINT: &str = "install ansible-core 2.19 or later (`pipx instal
 /// The better-known commands may be links to Moorline itself.
 pub fn interpreter(config: &Config) -> PathBuf {
     let chosen = config.env.get("MOORLINE_PYTHON").map(PathBuf::from);
-    let mut folders = config.env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    let on_path = |name| {
+        config.env.get("PATH").into_iter().flat_map(std::env::split_paths).map(move |it| it.join(name))
+    };
     chosen
-        .or_else(|| folders.find_map(|folder| python_of(&folder.join("ansible-doc"))))
-        .unwrap_or_else(|| "python3".into())
+        .or_else(|| on_path("ansible-doc").find_map(|script| python_of(&script)))
+        .or_else(|| on_path("python3").find(|program| program.is_file()))
+        .unwrap_or_else(|| "/usr/bin/python3".into())
 }
 
 fn python_of(script: &Path) -> Option<PathBuf> {

@@ -41,3 +41,13 @@ pub fn normalize(path: &Path) -> PathBuf {
     }
     normal
 }
+
+/// The hidden variable that tells `first_found` what [`subdir_for`] gives for the task.
+pub const SUBDIR_VARIABLE: &str = "_search_subdir";
+
+/// Where a task's files are looked for, which goes by the name of its action.
+pub fn subdir_for(action: &str) -> &'static str {
+    let named =
+        [("template", "templates"), ("var", "vars")].into_iter().find(|(word, _)| action.contains(word));
+    named.map_or("files", |(_, subdir)| subdir)
+}

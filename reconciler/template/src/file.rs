@@ -9,6 +9,7 @@ use std::{
 
 use crate::{
     Marks, Origin, Renderer, Result, Scope, SourceKind, Syntax, Template, Text, Value, budget,
+    error::failed,
     filters::controller::account,
     py::{Moment, Py},
     syntax::Dialect,
@@ -24,8 +25,10 @@ pub struct FileOptions {
     pub search_path: Vec<PathBuf>,
     /// The value of `template_destpath`.
     pub destination: Option<Text>,
-    /// The value of `ansible_managed`, unless that is a variable. By default, "Ansible managed".
-    pub ansible_managed: Option<Value>,
+    /// The setting that gives `ansible_managed`, unless that is a variable. By default, "Ansible managed".
+    pub ansible_managed: Option<String>,
+    /// What the task called the file.
+    pub name: String,
 }
 
 impl Renderer {
@@ -78,6 +81,33 @@ impl FileScope {
             _ => None,
         }
     }
+
+    /// The setting is a format for the file's name, owner, host and time, and then a template.
+    fn managed(&self) -> Result<Value> {
+        let Some(format) = &self.options.ansible_managed else { return Ok("Ansible managed".into()) };
+        let about = |name| self.outer.render(&self.about_file(name).unwrap_or_default());
+        let (mut text, mut rest) = (String::new(), format.as_str());
+        while let Some(first) = rest.chars().next() {
+            let field = ["{{", "}}", "{file}", "{uid}", "{host}"].into_iter().find(|it| rest.starts_with(it));
+            let piece;
+            (piece, rest) = rest.split_at(field.map_or(first.len_utf8(), str::len));
+            text += &match piece {
+                "{{" | "}}" => piece[1..].to_owned(),
+                "{file}" if Template::has_syntax(&self.options.name) => {
+                    "(a name that holds a template)".to_owned()
+                }
+                "{file}" => self.options.name.replace('%', "%%"),
+                "{uid}" => about("template_uid")?.to_string(),
+                "{host}" => about("template_host")?.to_string(),
+                other => other.to_owned(),
+            };
+        }
+        if format.contains('%') {
+            let time = about("template_mtime")?.to_string().replace(' ', "T");
+            text = Moment::from_iso(&time).ok_or_else(|| failed!("the file has no time"))?.format(&text)?;
+        }
+        Ok(Value::trusted(&text, None))
+    }
 }
 
 fn user_name(uid: u32) -> Value {
@@ -87,7 +117,10 @@ fn user_name(uid: u32) -> Value {
 
 impl Scope for FileScope {
     fn get(&self, name: &str) -> Option<Value> {
-        let managed = || self.options.ansible_managed.clone().unwrap_or_else(|| "Ansible managed".into());
+        // Reading the variable says what is wrong.
+        let broken =
+            |_| Value::trusted("{{ undef('the setting `ansible_managed` is not a valid format') }}", None);
+        let managed = || self.managed().unwrap_or_else(broken);
         let variable = self.about_file(name).or_else(|| self.outer.scope().get(name));
         variable.or_else(|| (name == "ansible_managed").then(managed))
     }

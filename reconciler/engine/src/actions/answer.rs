@@ -56,12 +56,17 @@ impl Answer {
         if keyword == Keyword::ChangedWhen {
             self.changed = holds;
         } else {
-            if self.status == Status::Failed && !holds {
-                self.fields.insert("failed_when_suppressed_exception".into(), NO_TRACEBACK.into());
-            }
+            self.suppress_failure(keyword.name());
             self.status = if holds { Status::Failed } else { Status::Ok };
         }
         self.fields.insert(format!("{}_result", keyword.name()).into(), holds.into());
+    }
+
+    /// Notes that `keyword` decides the outcome, in place of a failure that there may be.
+    pub fn suppress_failure(&mut self, keyword: &str) {
+        if self.status == Status::Failed {
+            self.fields.insert(format!("{keyword}_suppressed_exception").into(), NO_TRACEBACK.into());
+        }
     }
 
     /// Records that the failure in `msg` is that of evaluating `keyword`.

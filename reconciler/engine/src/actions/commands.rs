@@ -2,6 +2,7 @@
 
 use moorline_project::playbook::FREE_FORM;
 use moorline_protocol::{Effect, Mode, Reply};
+use moorline_template::Value;
 use moorline_transport::RawCommand;
 
 use super::{Answer, Request, Work};
@@ -45,6 +46,15 @@ pub(super) fn gather_facts(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
     // There is one module to run.
     args.take_flag("parallel")?;
+    if let Some(named) = request.target.scope().get("ansible_facts_modules") {
+        let named = request.target.render(&named)?;
+        let is_usual = |name: &Value| matches!(name.to_string().rsplit('.').next(), Some("smart" | "setup"));
+        if !crate::one_or_many(&named).iter().all(is_usual) {
+            return Err(Fault::failed(
+                "Moorline gathers facts only with `setup`; remove `ansible_facts_modules`, and run the other modules as tasks",
+            ));
+        }
+    }
     match request.project().loader.modules.resolve("ansible.legacy.setup", &[])? {
         own if own.builtin().is_none() => super::foreign::prepare(request, &own, args),
         setup => Ok(Work::Call(request.job(&setup.name, args)?)),

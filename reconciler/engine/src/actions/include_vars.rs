@@ -40,7 +40,7 @@ pub(super) fn prepare(request: &Request) -> Result<Work> {
     args.finish()?;
     let mut vars = Map::new();
     for file in &files {
-        merge_vars(&mut vars, &*request.project().files.vars(file)?, behaviour);
+        merge_vars(&mut vars, &*request.project().files.vars(file)?, HashBehaviour::Replace);
     }
     if let Some(name) = name {
         vars = map([(&name, vars.into())]);

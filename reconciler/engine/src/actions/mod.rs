@@ -136,7 +136,7 @@ pub(crate) fn is_foreign<'a>(
 }
 
 pub(crate) fn check_free_form(module: &Module, args: &Map) -> moorline_project::Result<()> {
-    if !args.contains_key(FREE_FORM) || takes_free_form(&module.name) {
+    if !args.contains_key(FREE_FORM) || takes_free_form(&module.name) || module.action.is_some() {
         return Ok(());
     }
     Err(Diagnostic::new("this module takes only `key=value` arguments")

@@ -1,7 +1,7 @@
 //! `template`: renders a file on the controller, and copies the result.
 
 use moorline_protocol::Encoding;
-use moorline_template::{FileOptions, Marks, Syntax, Value};
+use moorline_template::{FileOptions, Marks, Syntax};
 
 use super::{
     Args, Request, Work, copy,
@@ -11,7 +11,8 @@ use crate::fault::{Fault, Result};
 
 pub(super) fn prepare(request: &Request) -> Result<Work> {
     let mut args = request.args()?;
-    let path = request.find("templates", &args.require("src")?.to_string())?;
+    let name = args.require("src")?.to_string();
+    let path = request.find("templates", &name)?;
     let encoding = args
         .take_text("output_encoding")
         .filter(|name| !name.is_empty())
@@ -22,12 +23,12 @@ pub(super) fn prepare(request: &Request) -> Result<Work> {
     request.renderer.mark(if file.was_encrypted { Marks::SECRET } else { Marks::empty() });
     let source = file.text(&path)?;
     request.note_source(source);
-    let managed = request.project().config.ansible_managed.as_deref();
     let options = FileOptions {
         syntax: take_syntax(&mut args)?,
         search_path: request.search_path(),
         destination: args.0.get("dest").map(|dest| dest.to_string().into()),
-        ansible_managed: managed.map(|text| Value::trusted(text, None)),
+        ansible_managed: request.project().config.ansible_managed.clone(),
+        name,
     };
     let text = request.renderer.render_file(&path, source, &options)?.to_string();
     let encoding = encoding.unwrap_or_default();

@@ -113,12 +113,7 @@ impl Errand {
     fn look_up(&self, lookup: &str, terms: &Value, renderer: &Renderer) -> Result<Vec<Value>> {
         if lookup.rsplit('.').next() == Some("first_found") {
             // It passes over the terms that are undefined, so it renders them itself.
-            let written = &self.task.action.written;
-            let subdir = [("template", "templates"), ("var", "vars")]
-                .into_iter()
-                .find(|(word, _)| written.contains(word));
-            let options = map([("_subdir", subdir.map_or("files", |(_, subdir)| subdir).into())]);
-            return Ok(renderer.lookup(lookup, one_or_many(terms), &options)?);
+            return Ok(renderer.lookup(lookup, one_or_many(terms), &Map::new())?);
         }
         let terms = renderer.render(terms)?;
         Ok(renderer.lookup(lookup, terms.as_list().unwrap_or(std::slice::from_ref(&terms)), &Map::new())?)
@@ -163,7 +158,7 @@ impl Errand {
     fn begin(&self, items: &Items, index: usize, variables: &Variables) -> (Turn, Result<Dispatch>, bool) {
         let scope = Tripwire::new(
             variables.clone(),
-            self.task.register.iter().map(|(name, _)| name.clone()).collect(),
+            self.task.register.iter().map(|(name, _)| name.clone()).chain(["_task".into()]).collect(),
         );
         let vars = items.variables(index);
         let renderer = self.run.project.loader.templar.renderer(scope.clone()).with_vars(vars.clone());
@@ -232,6 +227,7 @@ impl Errand {
             }
             Err(Fault::Unknown(_)) if self.run.preview().is_some() => false,
             Err(fault) => {
+                turn.answer.suppress_failure("break_when");
                 turn.fail(fault, &self.task.origin);
                 turn.answer.blame("break_when");
                 true

@@ -28,21 +28,21 @@ impl Errand {
 
     /// What an item of a loop registers for the items after it.
     pub(super) fn registered_by(&self, turn: &Turn, earlier: &[Turn]) -> Vec<Change> {
-        if self.task.register.is_empty() {
+        let asks = self.task.context.values(Keyword::When).any(|when| when.to_string().contains("_task"));
+        if self.task.register.is_empty() && !asks {
             return Vec::new();
         }
         let result = if turn.has_result() { turn.marked_result() } else { self.unknown() };
-        self.registered(
-            &result,
-            &task_variable(&result, self.loop_so_far(turn, earlier).as_ref()),
-            &turn.renderer,
-        )
+        let task = task_variable(&result, self.loop_so_far(turn, earlier).as_ref());
+        let mut changes = self.registered(&result, &task, &turn.renderer);
+        changes.extend(asks.then(|| Change::Set("_task".into(), task)));
+        changes
     }
 
     /// It grows with each item, so it is made only for a task that names it.
     fn loop_so_far(&self, turn: &Turn, earlier: &[Turn]) -> Option<Value> {
         let control = &self.task.looping.as_ref()?.control;
-        let keywords = [Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
+        let keywords = [Keyword::When, Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
         let conditions = keywords
             .into_iter()
             .flat_map(|keyword| self.task.context.values(keyword))

@@ -280,6 +280,7 @@ impl Errand {
                     turn.answer.fields.insert("changed".into(), Value::Unknown(unknown));
                 }
                 Err(fault) => {
+                    turn.answer.suppress_failure(keyword.name());
                     self.take_fault(turn, fault);
                     return turn.answer.blame(keyword.name());
                 }

@@ -5,6 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use moorline_project::{
     ANSIBLE_VERSION,
     playbook::{Keyword, Role},
+    python, search,
 };
 use moorline_template::{Map, Text, Value};
 
@@ -26,7 +27,7 @@ pub(super) fn constants(project: &Project, options: &Options, tags: &TagFilter) 
     let numbers = ANSIBLE_VERSION.split('.').filter_map(|part| part.parse::<i64>().ok()).map(Value::from);
     version.extend(["major", "minor", "revision"].map(Into::into).into_iter().zip(numbers));
     let mut constants = map([
-        ("ansible_playbook_python", "/usr/bin/python3".into()),
+        ("ansible_playbook_python", path_value(&python::interpreter(config))),
         ("ansible_config_file", config.file.as_deref().map(path_value).unwrap_or_default()),
         ("ansible_version", version.into()),
         // A preview asks what a real run would do, so it takes the branches that a real run takes.
@@ -87,6 +88,7 @@ fn of_play(setting: &Setting, host: Option<&Text>, name: &str) -> Option<Value> 
         "ansible_search_path" => {
             setting.context.search_path(&setting.file).iter().map(|dir| path_value(dir)).collect()
         }
+        search::SUBDIR_VARIABLE => setting.subdir.into(),
         "environment" => setting.context.values(Keyword::Environment).cloned().collect(),
         "role_name" => role?.name.clone().into(),
         "role_path" => path_value(&role?.path),

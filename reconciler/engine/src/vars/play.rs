@@ -5,6 +5,7 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use moorline_project::{
     Result, merge_vars,
     playbook::{Context, Play, Role, Task},
+    search,
 };
 use moorline_template::{ErrorKind, Map, Renderer, Text, Value};
 
@@ -68,21 +69,27 @@ impl PlayView {
 
     /// What the play's own keywords are rendered with.
     pub fn renderer(self: &Arc<Self>) -> Result<Renderer> {
-        Ok(self.variables(&self.play.context, &self.play.origin.file, None)?.renderer())
+        Ok(self.variables(&self.play.context, &self.play.origin.file, "", None)?.renderer())
     }
 
     pub fn for_task(self: &Arc<Self>, task: &Task, host: Option<&Text>) -> Result<Variables> {
-        self.variables(&task.context, &task.origin.file, host)
+        self.variables(&task.context, &task.origin.file, &task.action.written, host)
     }
 
     fn variables(
         self: &Arc<Self>,
         context: &Arc<Context>,
         file: &Arc<Path>,
+        action: &str,
         host: Option<&Text>,
     ) -> Result<Variables> {
-        let setting =
-            Setting { view: self.clone(), context: context.clone(), file: file.clone(), files: Vec::new() };
+        let setting = Setting {
+            view: self.clone(),
+            context: context.clone(),
+            file: file.clone(),
+            subdir: search::subdir_for(action),
+            files: Vec::new(),
+        };
         let mut variables = Variables::new(&self.world, host, Some(setting))?;
         for (entry, known) in self.play.vars_files.iter().zip(&self.files) {
             let vars = match known {

@@ -24,6 +24,7 @@ pub(super) struct Setting {
     pub view: Arc<PlayView>,
     pub context: Arc<Context>,
     pub file: Arc<Path>,
+    pub subdir: &'static str,
     /// The play's `vars_files`, in order.
     pub files: Vec<Arc<Map>>,
 }

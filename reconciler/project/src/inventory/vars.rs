@@ -1,17 +1,11 @@
 //! The layers of variables that an inventory gives a host.
 
-use std::{
-    path::Path,
-    sync::{Arc, LazyLock},
-};
+use std::{path::Path, sync::Arc};
 
 use moorline_template::{Map, Value};
 
 use super::{ALL, Inventory, PRIORITY};
 use crate::{Files, Result};
-
-static IMPLICIT_LOCALHOST: LazyLock<Arc<Map>> =
-    LazyLock::new(|| Arc::new(Map::from([("ansible_connection".into(), "local".into())])));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Entities {
@@ -86,7 +80,11 @@ impl Inventory {
 
     fn listed_vars(&self, host: &str) -> Vec<Arc<Map>> {
         match self.hosts.get(host) {
-            _ if self.is_implicit_localhost(host) => vec![IMPLICIT_LOCALHOST.clone()],
+            _ if self.is_implicit_localhost(host) => {
+                let python = crate::python::interpreter(&self.config).display().to_string();
+                let vars = [("ansible_connection", "local"), ("ansible_python_interpreter", &python)];
+                vec![Arc::new(vars.into_iter().map(|(name, value)| (name.into(), value.into())).collect())]
+            }
             Some(host) => vec![host.source.clone(), host.vars.clone()],
             None => Vec::new(),
         }

@@ -45,10 +45,10 @@ pub fn template(call: &Call) -> Found {
         Some(Value::Map(vars)) => call.renderer.with_vars(Map::clone(vars)),
         Some(_) => return Err(failed("`template_vars` must be a dict")),
     };
-    let ansible_managed = call.config.ansible_managed.as_deref().map(|text| Value::trusted(text, None));
-    let options =
-        FileOptions { syntax, search_path: call.search_path()?, destination: None, ansible_managed };
-    let render = |name| {
+    let (search_path, ansible_managed) = (call.search_path()?, call.config.ansible_managed.clone());
+    let options = FileOptions { syntax, search_path, ansible_managed, ..FileOptions::default() };
+    let render = |name: &str| {
+        let options = FileOptions { name: name.to_owned(), ..options.clone() };
         let path = call.require("templates", name)?;
         renderer.render_file(&path, &call.read_text(&path)?, &options)
     };
@@ -101,7 +101,9 @@ pub fn first_found(call: &Call) -> Found {
         search.add_files();
     }
     call.terms.iter().try_for_each(|term| search.add(term))?;
-    let subdir = call.options.text("_subdir").unwrap_or_else(|| "files".to_owned());
+    let subdir = call
+        .variable(crate::search::SUBDIR_VARIABLE)?
+        .map_or_else(|| "files".to_owned(), |name| name.to_string());
     for name in &search.names {
         if let Some(path) = call.find(&subdir, name)? {
             return Ok(vec![path_value(&path)]);

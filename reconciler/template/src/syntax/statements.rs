@@ -139,6 +139,9 @@ impl<'a> Writer<'a> {
                 self.extends = true;
             }
             Stmt::Include(include) => {
+                // A macro keeps only the outer names that its code mentions, and the file may read any.
+                let mentions: String = self.assigned.iter().map(|name| format!("{{{{ {name} }}}}")).collect();
+                self.push(&format!("{{% if false %}}{mentions}{{% endif %}}"));
                 self.locate(
                     include.span(),
                     "{% with %}{% include ",
