@@ -208,9 +208,9 @@ fn a_callback_plugin_is_reported_as_not_run() {
 }
 
 #[test]
-fn a_vars_plugin_is_refused() {
+fn a_vars_plugin_that_cannot_run_stops_the_run() {
     let repository = Repository::new(&[("site.yml", SITE), ROLE, ("vars_plugins/cmdb.py", "")]);
     let (ran, checked) = (repository.run(&["playbook", "site.yml"]), repository.run(&["check"]));
     assert_eq!((ran.code, checked.code), (Some(4), Some(1)));
-    assert_contains(&ran.stderr, "can't run the vars plugin");
+    assert_contains(&ran.stderr, "pipx install ansible-core");
 }
