@@ -4,7 +4,6 @@ pub mod args;
 mod config;
 mod diagnostic;
 mod files;
-pub mod glob;
 pub mod http;
 mod ini;
 mod inventory;

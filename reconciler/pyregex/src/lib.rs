@@ -1,13 +1,15 @@
-//! Regular expressions with Python's syntax and behaviour.
+//! Regular expressions and shell wildcards with Python's syntax and behaviour.
 
 mod pattern;
 mod regex;
 mod replacement;
 #[cfg(test)]
 mod tests;
+mod wildcard;
 
 pub use regex::{Match, Regex};
 pub use replacement::Replacement;
+pub use wildcard::{Wildcard, has_wildcards, wildcard};
 
 bitflags::bitflags! {
     /// The flags of Python's `re`, with the same numbers.

@@ -2,9 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use moorline_pyregex::{Flags, Regex};
+use moorline_pyregex::{Flags, Regex, Wildcard, wildcard};
 
-use crate::args::wildcard;
 use crate::{Result, fail};
 
 /// Options that ask for what is done anyway, or that only alter what the program prints.
@@ -34,8 +33,8 @@ const WITHOUT_EFFECT: [&str; 20] = [
 #[derive(Default)]
 pub struct Rules {
     zip: bool,
-    include: Vec<(String, glob::Pattern)>,
-    exclude: Vec<glob::Pattern>,
+    include: Vec<(String, Wildcard)>,
+    exclude: Vec<Wildcard>,
     unanchored: bool,
     strip: usize,
     flatten: bool,
@@ -114,7 +113,7 @@ impl Rules {
     }
 
     /// For tar, a pattern also names all that is below what it matches.
-    fn names(&self, pattern: &glob::Pattern, name: &str, anchored: bool) -> bool {
+    fn names(&self, pattern: &Wildcard, name: &str, anchored: bool) -> bool {
         if self.zip {
             return pattern.matches(name);
         }

@@ -21,7 +21,7 @@ use serde_json::Value;
 pub use coerce::python_text;
 pub(crate) use names::parameters;
 pub use path::HostPath;
-pub use pattern::{Pattern, any_path_matches, wildcard};
+pub use pattern::{Pattern, any_path_matches};
 
 use crate::{Host, Result, fail};
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::path::Path;
 
-use moorline_pyregex::{Error, Flags, Regex};
+use moorline_pyregex::{Error, Flags, Regex, has_wildcards, wildcard};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -42,20 +42,10 @@ impl From<Error> for Failure {
     }
 }
 
-/// A shell pattern as Python's `fnmatch` reads it: `**` is `*`, and a stray `[` is itself.
-pub fn wildcard(source: &str) -> glob::Pattern {
-    let mut characters: Vec<_> = source.chars().collect();
-    characters.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
-    let source = String::from_iter(characters);
-    glob::Pattern::new(&source)
-        .or_else(|_| glob::Pattern::new(&source.replace('[', "[[]")))
-        .unwrap_or_default()
-}
-
 /// Whether anything exists that a path with wildcards names.
 pub fn any_path_matches(pattern: &Path) -> bool {
     let text = pattern.to_string_lossy();
-    if !text.contains(['*', '?', '[']) {
+    if !has_wildcards(&text) {
         return pattern.symlink_metadata().is_ok();
     }
     let whole = wildcard(&text);

@@ -7,11 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use moorline_protocol::{Fields, Reply};
-use moorline_pyregex::Regex;
+use moorline_pyregex::{Regex, Wildcard, wildcard};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::args::{Pattern, wildcard, yes};
+use crate::args::{Pattern, yes};
 use crate::files::checksum::Algorithm;
 use crate::files::{self, FileMode};
 use crate::{Context, Encoding, Host, Module, Plan, Result, fail};
@@ -77,7 +77,7 @@ enum Stamp {
 }
 
 enum Name {
-    Shell(glob::Pattern),
+    Shell(Wildcard),
     Regex(Box<Regex>),
 }
 

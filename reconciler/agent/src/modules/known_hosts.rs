@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
+use moorline_pyregex::wildcard;
 use serde::Deserialize;
 
-use crate::args::wildcard;
 use crate::files::edit::{self, Presence};
 use crate::{Change, Content, Context, FileWrite, Host, HostPath, Module, Plan, Result, fail, files};
 

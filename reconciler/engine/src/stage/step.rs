@@ -49,10 +49,8 @@ impl Stage {
         if let Some(start) =
             run.options.start_at_task.as_ref().filter(|_| !run.has_started.load(Ordering::Relaxed))
         {
-            let pattern = moorline_project::glob::regex(start).ok();
-            let is_start = |name: &str| {
-                name == start || pattern.as_ref().is_some_and(|it| it.is_found_in(name).unwrap_or(false))
-            };
+            let pattern = moorline_pyregex::wildcard(start);
+            let is_start = |name: &str| name == start || pattern.matches(name);
             if !is_start(&task.label) && !is_start(&title()) {
                 return Ok(false);
             }

@@ -3,11 +3,11 @@
 use std::fs;
 
 use indexmap::IndexSet;
-use moorline_pyregex::Regex;
+use moorline_pyregex::{Regex, has_wildcards, wildcard};
 use moorline_template::Text;
 
 use super::{GroupId, Inventory, address};
-use crate::{Diagnostic, Result, Severity, glob};
+use crate::{Diagnostic, Result, Severity};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -110,22 +110,19 @@ impl Inventory {
     /// `None` if it matches neither a group nor a host.
     fn matches(&self, name: &str) -> Result<Option<Vec<Text>>> {
         let invalid = |error| Diagnostic::new(format!("in the host pattern `{name}`: {error}"));
-        let regex = match name.strip_prefix('~') {
-            Some(source) => Some(Regex::new(source).map_err(invalid)?),
-            None if glob::has_wildcards(name) => Some(glob::regex(name).map_err(invalid)?),
-            None => None,
+        let regex = name.strip_prefix('~').map(Regex::new).transpose().map_err(invalid)?;
+        let shell = has_wildcards(name).then(|| wildcard(name));
+        let fits = |name: &str| match &regex {
+            Some(regex) => regex.match_start(name).map(|found| found.is_some()).map_err(invalid),
+            None => Ok(shell.as_ref().is_some_and(|shell| shell.matches(name))),
         };
-        let matching = |names: Vec<&Text>, regex: &Regex| -> Result<Vec<usize>> {
-            let test =
-                |(index, name): (usize, &Text)| Some(regex.match_start(name).transpose()?.map(|_| index));
-            names.into_iter().enumerate().filter_map(test).map(|found| found.map_err(invalid)).collect()
+        let matching = |names: Vec<&Text>| -> Result<Vec<usize>> {
+            let test = |(index, name): (usize, &Text)| fits(name).map(|it| it.then_some(index)).transpose();
+            names.into_iter().enumerate().filter_map(test).collect()
         };
-        let (groups, own) = match &regex {
-            Some(regex) => (
-                matching(self.groups.keys().collect(), regex)?,
-                matching(self.hosts.keys().collect(), regex)?,
-            ),
-            None => {
+        let (groups, own) = match regex.is_some() || shell.is_some() {
+            true => (matching(self.groups.keys().collect())?, matching(self.hosts.keys().collect())?),
+            false => {
                 let group = self.groups.get_index_of(name);
                 let host = self.hosts.get_index_of(name).filter(|_| group.is_none() || name.contains('.'));
                 (group.into_iter().collect(), host.into_iter().collect())

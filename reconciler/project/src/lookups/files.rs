@@ -10,10 +10,7 @@ use std::{
 use moorline_template::{FileOptions, Map, Syntax, Value};
 
 use super::{Call, Found, Options, Outcome, failed, from_diagnostic};
-use crate::{
-    files::{check_folder_depth, names_in},
-    glob,
-};
+use crate::files::{check_folder_depth, names_in};
 
 pub fn file(call: &Call) -> Found {
     let (trims_start, trims_end) = (call.options.flag("lstrip", false)?, call.options.flag("rstrip", true)?);
@@ -80,7 +77,7 @@ pub fn fileglob(call: &Call) -> Found {
 }
 
 fn matching_files(call: &Call, dir: &Path, pattern: &str) -> Outcome<Vec<PathBuf>> {
-    let regex = glob::regex(pattern).map_err(failed)?;
+    let wildcard = moorline_pyregex::wildcard(pattern);
     let mut names = BTreeSet::new();
     for dir in [dir.to_owned(), call.policy.path_to_write(dir)].iter().filter(|dir| dir.is_dir()) {
         call.note_place(dir);
@@ -88,7 +85,7 @@ fn matching_files(call: &Call, dir: &Path, pattern: &str) -> Outcome<Vec<PathBuf
     }
     let mut found = Vec::new();
     for name in names.iter().filter(|name| !name.starts_with('.') || pattern.starts_with('.')) {
-        if regex.is_found_in(name).map_err(failed)? {
+        if wildcard.matches(name) {
             found.extend(Some(call.policy.path_to_read(&dir.join(name))).filter(|path| path.is_file()));
         }
     }

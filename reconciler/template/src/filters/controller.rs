@@ -88,8 +88,9 @@ fn expand_variables(text: &Py, args: &Args) -> Result<Py> {
 
 fn file_glob(pattern: &Py, args: &Args) -> Result<Py> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let pattern = outside(pattern, args)?.to_string_lossy().replace("**", "*");
-    let files = glob::glob_with(&pattern, options).map_err(failure)?.flatten().filter(|path| path.is_file());
+    let pattern = moorline_pyregex::wildcard(&outside(pattern, args)?.to_string_lossy());
+    let files =
+        glob::glob_with(pattern.as_str(), options).map_err(failure)?.flatten().filter(|path| path.is_file());
     Ok(files.map(|path| path.to_string_lossy().into_owned()).collect())
 }
 

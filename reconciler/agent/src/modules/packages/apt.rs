@@ -4,13 +4,12 @@
 use std::collections::BTreeSet;
 
 use moorline_protocol::{Diff, Effect};
+use moorline_pyregex::{has_wildcards, wildcard};
 use serde::Deserialize;
 
 use super::apt_get::{self, LOCK_TIMEOUT, RefreshOptions, Simulation, apt_get, unattended};
 use super::apt_request::{Request, Version};
 use super::dpkg::{self, Database};
-use super::is_pattern;
-use crate::args::wildcard;
 use crate::modules::attempt::Attempt;
 use crate::modules::system::{Options, implied};
 use crate::{Change, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
@@ -317,7 +316,7 @@ fn with_deb_extension(host: &Host, path: std::path::PathBuf) -> Result<std::path
 /// The inner error is an obstacle: an earlier task may yet add the repository.
 fn expand_wildcards(host: &Host, requests: Vec<Request>) -> Result<Result<Vec<Request>, String>> {
     let (patterns, mut requests): (Vec<_>, Vec<_>) =
-        requests.into_iter().partition(|it| is_pattern(&it.name));
+        requests.into_iter().partition(|it| has_wildcards(&it.name));
     if patterns.is_empty() {
         return Ok(Ok(requests));
     }

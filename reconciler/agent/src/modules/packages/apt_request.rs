@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use moorline_pyregex::{has_wildcards, wildcard};
+
 use super::dpkg::{Database, compare_versions};
-use super::is_pattern;
-use crate::args::wildcard;
 use crate::{Result, fail};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +59,7 @@ impl Request {
 
     /// The packages that a removal would take away.
     pub fn present_in(&self, database: &Database, purge: bool) -> BTreeSet<String> {
-        let named: Vec<_> = if is_pattern(&self.name) {
+        let named: Vec<_> = if has_wildcards(&self.name) {
             database.packages().filter(|it| wildcard(&self.name).matches(&database.full_name(it))).collect()
         } else {
             database.get(self.package()).into_iter().collect()

@@ -2,11 +2,12 @@
 //! the very command that would run changes anything.
 
 use moorline_protocol::{Diff, Effect};
+use moorline_pyregex::has_wildcards;
 use serde::Deserialize;
 
 use super::dnf_transaction::{self, Row, Step};
+use super::local_file;
 use super::rpm::{self, Package};
-use super::{is_pattern, local_file};
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
 use crate::modules::system::Options;
@@ -215,7 +216,7 @@ impl Dnf {
             }
             // Only dnf knows what a group holds, or all that a pattern of names could install.
             let open_ended =
-                spec.starts_with('@') || (is_pattern(spec) && !installed.iter().any(|it| pins(spec, it)));
+                spec.starts_with('@') || (has_wildcards(spec) && !installed.iter().any(|it| pins(spec, it)));
             let present = !spec.starts_with('@') && self.is_present(host, spec, installed)?;
             match state {
                 State::Absent if present || spec.starts_with('@') => add("remove", spec),

@@ -19,10 +19,6 @@ use crate::{Host, Result, net};
 
 const SOURCES_FOLDER: &str = "/etc/apt/sources.list.d";
 
-fn is_pattern(name: &str) -> bool {
-    name.contains(['*', '?', '['])
-}
-
 /// Where a path or a URL can be read.
 fn local_file(host: &Host, source: &str, validate_certs: bool) -> Result<PathBuf> {
     if source.contains("://") { net::download(host, source, validate_certs) } else { Ok(host.path(source)) }

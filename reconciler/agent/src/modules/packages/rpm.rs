@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::args::wildcard;
+use moorline_pyregex::{has_wildcards, wildcard};
+
 use crate::modules::system::Options;
 use crate::{Host, Program, Result};
 
@@ -42,7 +43,7 @@ impl Package {
     }
 
     pub fn is_named(&self, spec: &str) -> bool {
-        if !super::is_pattern(spec) {
+        if !super::has_wildcards(spec) {
             return spec.starts_with(&self.name) && self.names().any(|name| name == spec);
         }
         let pattern = wildcard(spec);

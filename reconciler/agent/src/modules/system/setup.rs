@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use moorline_pyregex::wildcard;
 use serde::Deserialize;
 
-use crate::args::wildcard;
 use crate::facts::{self, Request};
 use crate::{Host, HostPath, Module, Plan, Result};
 

@@ -1,6 +1,7 @@
 //! `systemd_service`: a unit's mask, its start at boot, and whether it runs.
 
 use moorline_protocol::{Effect, Fields};
+use moorline_pyregex::has_wildcards;
 use serde::Deserialize;
 
 use super::service::{State, missing};
@@ -74,7 +75,7 @@ impl Unit {
 impl Module for Systemd {
     fn plan(self, host: &Host) -> Result<Plan> {
         match &self.name {
-            Some(name) if name.contains(['*', '?', '[']) => fail!("`{name}` is a pattern; name one unit"),
+            Some(name) if has_wildcards(name) => fail!("`{name}` is a pattern; name one unit"),
             None if self.state.is_some() || self.enabled.or(self.masked).is_some() => {
                 fail!("`state`, `enabled` and `masked` need `name`")
             }
