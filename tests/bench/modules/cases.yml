@@ -7,7 +7,7 @@ controller: |
   mkdir tree few; seq %FILES% | (cd tree; split -a 4 -l 1); seq %ACCOUNTS% | (cd few; split -a 4 -l 1)
   tar -czf small.tgz small; tar -czf tree.tgz tree; python3 -m zipfile -c tree.zip tree; tar -cf huge.tar huge
 host: |
-  apt-get install -y -qq git unzip >/dev/null; cd /srv
+  apt-get install -y -qq --no-install-recommends git unzip python3-debian dnf createrepo-c rpm >/dev/null; cd /srv
   systemd-run -q python3 -m http.server -b 127.0.0.1 -d /srv/files 8000
   for name in few tree; do
     git init -q --bare $name.git
