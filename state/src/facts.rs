@@ -1,11 +1,21 @@
-//! Each host's latest facts. They hold its environment variables, so they are encrypted.
+//! Each host's latest facts. They may hold its environment variables, so they are encrypted.
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use moorline_rollout::Host;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Key, Opaque, Result, opaque};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredFacts {
+    pub gathered_at: Timestamp,
+    pub facts: Value,
+    /// The names of those that the host has, and that were not stored.
+    pub left_out: Vec<String>,
+}
 
 pub struct FactCache {
     tree: Opaque<sled::Tree>,
@@ -18,7 +28,7 @@ impl FactCache {
     }
 
     /// Facts that can't be read are as good as never gathered.
-    pub fn all(&self) -> impl Iterator<Item = (Host, Value)> {
+    pub fn all(&self) -> impl Iterator<Item = (Host, StoredFacts)> {
         self.tree.iter().map_while(|pair| pair.ok()).filter_map(|(host, sealed)| {
             Some((
                 str::from_utf8(&host).ok()?.into(),
@@ -27,8 +37,8 @@ impl FactCache {
         })
     }
 
-    pub fn put(&self, host: &str, facts: &Value) -> Result<()> {
-        self.tree.insert(host, self.key.seal(facts.to_string().as_bytes()).as_bytes())?;
+    pub fn put(&self, host: &str, facts: &StoredFacts) -> Result<()> {
+        self.tree.insert(host, self.key.seal(serde_json::json!(facts).to_string().as_bytes()).as_bytes())?;
         Ok(())
     }
 

@@ -13,7 +13,7 @@ mod store;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use facts::FactCache;
+pub use facts::{FactCache, StoredFacts};
 pub use index::Query;
 pub use journal::Entry;
 pub use key::Key;

@@ -129,6 +129,8 @@ fn the_directory_is_private_and_has_one_user_at_a_time() {
     assert_eq!(fs::metadata(dir.path()).unwrap().permissions().mode() & 0o777, 0o700);
     let (cache, facts) =
         (store.facts("prod").unwrap(), serde_json::json!({"ansible_env": {"TOKEN": "hunter2"}}));
+    let facts =
+        moorline_state::StoredFacts { gathered_at: jiff::Timestamp::now(), facts, left_out: Vec::new() };
     cache.put("a", &facts).unwrap();
     cache.flush().unwrap();
     assert_eq!(cache.all().collect::<Vec<_>>(), [("a".into(), facts)]);

@@ -21,6 +21,8 @@ use crate::git::{Access, Remote, Signers};
 const DEFAULT_POLL: Duration = Duration::from_secs(30);
 const DEFAULT_SWEEP: Duration = Duration::from_secs(60);
 const DEFAULT_SERIAL: [BatchSize; 2] = [BatchSize::Hosts(1), BatchSize::Percent(25)];
+const DEFAULT_TASK_TIMEOUT: Duration = Duration::from_secs(3600);
+const DEFAULT_FACT_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 const MOST_FLAPS: u32 = 100;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +77,8 @@ pub(super) struct Written {
     run_probes: Flag,
     #[serde(default)]
     side_plays: BTreeMap<String, SidePlay>,
+    task_timeout: Option<Period>,
+    fact_lifetime: Option<Period>,
 
     on_commit: Option<OnCommit>,
     on_drift: Option<OnDrift>,
@@ -173,6 +177,8 @@ impl Written {
             extra_vars: extra_vars.unwrap_or_default(),
             extra_vars_files: self.extra_vars_file.0,
             run_probes: self.run_probes.0,
+            task_timeout: self.task_timeout.map_or(DEFAULT_TASK_TIMEOUT, |period| period.0),
+            fact_lifetime: self.fact_lifetime.map_or(DEFAULT_FACT_LIFETIME, |period| period.0),
             side_plays: self
                 .side_plays
                 .into_iter()

@@ -51,6 +51,10 @@ pub fn host(name: &str, report: &HostReport) -> Vec<String> {
             "Tasks: {verified_tasks} verified, {assumed_tasks} assumed, {unverified_tasks} unverified{when}"
         ),
     ];
+    lines.extend(report.status.facts_gathered_at.map(|time| {
+        let age = jiff::SignedDuration::from_secs(jiff::Timestamp::now().as_second() - time.as_second());
+        format!("Facts: gathered {age:#} ago")
+    }));
     lines.extend(
         report
             .preview

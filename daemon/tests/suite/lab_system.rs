@@ -78,6 +78,80 @@ fn init_scripts_run_where_systemd_does_not() {
 }
 
 #[test]
+fn openrc_runs_and_enables_a_service() {
+    let lab = Lab::up(1, &[]);
+    lab.on(
+        "h001",
+        r#"DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends openrc >/dev/null 2>&1
+        mkdir -p /run/openrc; echo default >/run/openrc/softlevel
+        printf '#!/sbin/openrc-run\ncommand=/bin/sleep command_args=1000 command_background=1 pidfile=/run/nap.pid\n' >/etc/init.d/nap
+        chmod +x /etc/init.d/nap"#,
+    );
+    let state =
+        || lab.on("h001", "pgrep -c -x sleep || true; ls /etc/runlevels/default | grep -c nap || true");
+    for (wanted, after) in
+        [("state: started, enabled: true", "1\n1\n"), ("state: stopped, enabled: false", "0\n0\n")]
+    {
+        let task = format!("\n    - service: {{name: nap, {wanted}}}");
+        for (arguments, changed) in [(&["--check"][..], 1), (&[], 1), (&[], 0)] {
+            assert_recap(&play(&lab, &task, arguments), &format!("ok=1 changed={changed}"));
+        }
+        assert_eq!(state(), after);
+    }
+}
+
+#[test]
+fn a_personal_archive_brings_its_key() {
+    let lab = Lab::up(1, &[]);
+    lab.on(
+        "h001",
+        r#"echo 127.0.0.1 api.launchpad.net >>/etc/hosts; cd /srv
+        mkdir -p devel/~team/+archive/ubuntu; printf '%s' '"KEY\n"' >devel/~team/+archive/ubuntu/tool?ws.op=getSigningKeyData
+        openssl req -x509 -newkey ed25519 -nodes -subj /CN=x -keyout server.pem -out server.pem 2>/dev/null
+        setsid openssl s_server -quiet -WWW -accept 127.0.0.1:443 </dev/null >/dev/null 2>&1 &
+        until ss -Htln sport 443 | grep -q .; do sleep 0.1; done"#,
+    );
+    let task = "\n    - apt_repository: {repo: 'ppa:team/tool', codename: noble, update_cache: false, validate_certs: false}";
+    assert_recap(&play(&lab, task, &[]), "ok=1 changed=1");
+    assert_recap(&play(&lab, task, &[]), "ok=1 changed=0");
+    assert_eq!(
+        lab.on(
+            "h001",
+            "cd /etc/apt; cat sources.list.d/ppa_team_tool_noble.list trusted.gpg.d/ppa_team_tool.asc"
+        ),
+        "deb https://ppa.launchpadcontent.net/team/tool/ubuntu noble main\nKEY\n"
+    );
+}
+
+#[test]
+fn with_dnf_5_a_package_that_is_right_needs_no_python() {
+    let lab = Lab::up(1, &["--no-python"]);
+    lab.on(
+        "h001",
+        "apt-get install -y -qq --no-install-recommends rpm >/dev/null 2>&1; cp /bin/false /bin/dnf5; ln -s dnf5 /bin/dnf",
+    );
+    let ran = play(&lab, "\n    - dnf: {name: tool, state: absent}\n    - dnf: {name: tool}", &[]);
+    assert_recap(&ran, "ok=1 changed=0 unreachable=0 failed=1");
+    assert_contains(&ran.stdout, "`ansible.builtin.dnf5` needs");
+}
+
+#[test]
+fn an_archive_or_output_past_its_limit_is_refused() {
+    let lab = Lab::up(1, &["--no-python"]);
+    lab.on(
+        "h001",
+        "mount -t tmpfs -o size=1m none /mnt; cd /srv; echo >a; truncate -s 1T b; tar -cSf big.tar a b",
+    );
+    let tasks = "
+    - {unarchive: {src: /srv/big.tar, remote_src: true, dest: /mnt}, ignore_errors: true}
+    - shell: head -c 17M /dev/zero";
+    let ran = play(&lab, tasks, &[]);
+    assert_contains(&ran.stdout, "expands to more than the free space of the disk, from its member b on");
+    assert_contains(&ran.stdout, "printed more than 16 MiB");
+    assert_eq!(lab.on("h001", "ls -A /mnt"), "");
+}
+
+#[test]
 fn a_users_links_do_not_lead_root_astray() {
     let lab = Lab::up(1, &["--no-python"]);
     lab.on(
@@ -87,4 +161,19 @@ fn a_users_links_do_not_lead_root_astray() {
     assert_recap(&play(&lab, "\n    - authorized_key: {user: ann, key: ssh-rsa AAAA me}", &[]), "changed=1");
     let files = lab.on("h001", "cat ~ann/.ssh/authorized_keys /root/own; stat -c %U /root/own");
     assert_eq!(files, "ssh-rsa AAAA me\nsecret\nroot\n");
+}
+
+#[test]
+fn a_parameter_that_only_a_newer_collection_has_runs_its_module() {
+    let lab = Lab::up(1, &["--no-python"]);
+    let module = "#!/bin/sh\n: <<END\n  novelty:\nEND\n. $1; echo $name $novelty >/srv/ran; echo '{\"changed\": true}'\n";
+    write(lab.path("collections/ansible_collections/ansible/posix/plugins/modules/sysctl.py"), module);
+    let ran = play(
+        &lab,
+        "\n    - ansible.posix.sysctl: {name: a.b, novelty: 1}\n    - ansible.posix.sysctl: {name: a.b, typo: 1}",
+        &[],
+    );
+    assert_recap(&ran, "ok=1 changed=1 unreachable=0 failed=1");
+    assert_contains(&ran.stdout, "no parameter `typo`");
+    assert_eq!(lab.on("h001", "cat /srv/ran"), "a.b 1\n");
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use moorline_protocol::Fields;
+use moorline_protocol::{Fields, Referral};
 use serde_json::Value;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -13,11 +13,23 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 pub struct Failure {
     pub message: String,
     pub fields: Box<Fields>,
+    pub referral: Option<Referral>,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), fields: Box::default() }
+        Self { message: message.into(), fields: Box::default(), referral: None }
+    }
+
+    /// The task is valid, and Ansible's own module can do it. The message is for where that can't run.
+    pub fn beyond_native(message: impl Into<String>) -> Self {
+        Self { referral: Some(Referral::Twin), ..Self::new(message) }
+    }
+
+    /// The task is for that package manager's module, which is not native.
+    pub fn for_package_manager(name: &str) -> Self {
+        let message = format!("this task needs the module `{name}`, which is not native");
+        Self { referral: Some(Referral::PackageManager(name.to_owned())), ..Self::new(message) }
     }
 
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {

@@ -83,7 +83,7 @@ impl Plan {
         if rc == 0 {
             return Ok(plan);
         }
-        Err(Failure { message: format!("non-zero return code: {rc}"), fields: plan.fields.into() })
+        Err(Failure { fields: plan.fields.into(), ..Failure::new(format!("non-zero return code: {rc}")) })
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

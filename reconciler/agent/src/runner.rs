@@ -61,8 +61,9 @@ fn execute_entry(entry: &Entry, call: &Call, contents: &mut dyn Contents) -> Rep
     let host = Host::new(call);
     let outcome = catch_unwind(AssertUnwindSafe(|| run(entry, call, &host, contents, &mut reply)))
         .unwrap_or_else(|_| fail!("`{}` stopped on an internal error; please report this", entry.name));
-    if let Err(Failure { message, fields }) = outcome {
+    if let Err(Failure { message, fields, referral }) = outcome {
         reply.status = Status::Failed;
+        reply.referral = referral.filter(|_| reply.effect.is_none());
         reply.fields.extend(*fields);
         reply.fields.insert("msg".to_owned(), message.into());
     }

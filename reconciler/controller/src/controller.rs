@@ -90,8 +90,8 @@ enum Refused {
 impl Controller {
     pub fn new(parts: Parts, facts: FactCache) -> Arc<Self> {
         Arc::new(Self {
+            facts: Facts::new(facts, parts.settings.fact_lifetime),
             parts,
-            facts: Facts::new(facts),
             watcher: Watcher::new(),
             inbox: watch::Sender::default(),
             view: watch::Sender::default(),
@@ -195,6 +195,7 @@ impl Controller {
         status.fetched = view.fetch.as_ref().map(Result::is_ok);
         for (host, status) in &mut status.hosts {
             status.verified_at = view.verified_at.get(host).copied();
+            status.facts_gathered_at = self.facts.gathered_at(host);
         }
         for held in view.run.upgrade().iter().flat_map(|pool| pool.waiting_for()) {
             status.detail = Some(format!("waiting for {}, which is locked by {}", held.host, held.holder));

@@ -4,23 +4,29 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use moorline_engine::CachedFacts;
+use jiff::Timestamp;
+use moorline_engine::{CachedFacts, marks_of_fact};
 use moorline_rollout::Host;
-use moorline_state::FactCache;
-use moorline_template::{Map, Value};
+use moorline_state::{FactCache, StoredFacts};
+use moorline_template::{Map, Marks, Unknown, Value};
 use parking_lot::Mutex;
 use tracing::warn;
 
 /// Facts hold the time, so they differ at every sweep. Saving them each time would wear the disk.
 const SAVE_EVERY: Duration = Duration::from_secs(600);
+/// Facts with these marks reach the disk only once a task has read one of their kind.
+const PRIVATE: Marks = Marks::HOST_ENVIRONMENT.union(Marks::HOST_SERIALS);
 
 pub(crate) struct Facts {
     cache: FactCache,
+    lifetime: Duration,
+    unread: Mutex<Marks>,
     known: OnceLock<Mutex<HashMap<Host, Known>>>,
 }
 
 struct Known {
     facts: Arc<Map>,
+    gathered_at: Timestamp,
     saved: Option<Instant>,
     is_dirty: bool,
 }
@@ -37,21 +43,41 @@ impl Gathered {
 }
 
 impl Facts {
-    pub fn new(cache: FactCache) -> Self {
-        Self { cache, known: OnceLock::new() }
+    pub fn new(cache: FactCache, lifetime: Duration) -> Self {
+        Self { cache, lifetime, unread: PRIVATE.into(), known: OnceLock::new() }
     }
 
     /// None is fresh: a host that is asked anything is asked for its facts too, as that costs little.
     pub fn cached(&self) -> HashMap<Host, CachedFacts> {
         let cached = |known: &Known| CachedFacts { facts: known.facts.clone(), fresh: false };
-        self.known().lock().iter().map(|(host, known)| (host.clone(), cached(known))).collect()
+        let mut all = self.known().lock();
+        for (host, _) in all.extract_if(|_, known| self.has_expired(known)) {
+            complain(self.cache.remove(&host));
+        }
+        all.iter().map(|(host, known)| (host.clone(), cached(known))).collect()
+    }
+
+    pub fn gathered_at(&self, host: &str) -> Option<Timestamp> {
+        self.known().lock().get(host).filter(|known| !self.has_expired(known)).map(|known| known.gathered_at)
+    }
+
+    /// Takes the marks of all that a task read.
+    pub fn note_reading(&self, marks: Marks) {
+        if marks.intersects(PRIVATE) {
+            self.unread.lock().remove(marks);
+        }
+    }
+
+    fn has_expired(&self, known: &Known) -> bool {
+        Timestamp::now().duration_since(known.gathered_at).unsigned_abs() > self.lifetime
     }
 
     pub fn update(&self, gathered: &Gathered) {
         let mut all = self.known().lock();
         for (host, facts) in &gathered.0 {
             let saved = all.get(host).and_then(|known| known.saved);
-            let mut known = Known { facts: facts.clone(), saved, is_dirty: true };
+            let mut known =
+                Known { facts: facts.clone(), gathered_at: Timestamp::now(), saved, is_dirty: true };
             if saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY) {
                 self.save(host, &mut known);
             }
@@ -75,19 +101,35 @@ impl Facts {
     }
 
     fn save(&self, host: &str, known: &mut Known) {
-        complain(self.cache.put(host, &Value::Map(known.facts.clone()).to_json()));
+        let unread = *self.unread.lock();
+        let (mut facts, mut left_out) = (Map::new(), Vec::new());
+        for (name, value) in known.facts.iter() {
+            match marks_of_fact(name.to_string().trim_start_matches("ansible_")).intersects(unread) {
+                true => left_out.push(name.to_string()),
+                false => _ = facts.insert(name.clone(), value.clone()),
+            }
+        }
+        let stored =
+            StoredFacts { gathered_at: known.gathered_at, facts: Value::from(facts).to_json(), left_out };
+        complain(self.cache.put(host, &stored));
         (known.saved, known.is_dirty) = (Some(Instant::now()), false);
     }
 
     fn known(&self) -> &Mutex<HashMap<Host, Known>> {
         self.known.get_or_init(|| {
-            let read = self.cache.all().filter_map(|(host, json)| match Value::from_json(json) {
-                Value::Map(facts) => Some((host, Known { facts, saved: None, is_dirty: false })),
-                _ => None,
-            });
+            let read =
+                self.cache.all().filter_map(|(host, stored)| Some((host.clone(), restore(host, stored)?)));
             Mutex::new(read.collect())
         })
     }
+}
+
+/// A fact that was left out is unknown, so that a `default` can't quietly take its place.
+fn restore(host: Host, stored: StoredFacts) -> Option<Known> {
+    let Value::Map(mut facts) = Value::from_json(stored.facts) else { return None };
+    let unknown = Value::Unknown(Arc::new(Unknown { host, task: "Gathering Facts".into() }));
+    Arc::make_mut(&mut facts).extend(stored.left_out.into_iter().map(|name| (name.into(), unknown.clone())));
+    Some(Known { facts, gathered_at: stored.gathered_at, saved: None, is_dirty: false })
 }
 
 fn complain(result: moorline_state::Result<()>) {

@@ -105,6 +105,7 @@ impl Controller {
             limit: settings.limit.clone(),
             tags: settings.tags.clone(),
             skip_tags: settings.skip_tags.clone(),
+            task_limit: Some(settings.task_timeout),
             facts: Some(self.facts.cached()),
             fingerprint_key: self.parts.key.for_fingerprints(),
             ..Options::default()

@@ -207,6 +207,7 @@ impl engine::Supervisor for Observer {
     fn event(&self, event: engine::Event) {
         match event {
             engine::Event::TaskFinished(report) => {
+                self.controller.facts.note_reading(report.marks);
                 self.note(&report, self.seen.lock().0.entry(report.host.clone()).or_default())
             }
             engine::Event::FactsGathered { host, facts } => self.seen.lock().1.add(host, facts),

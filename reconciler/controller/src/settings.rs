@@ -28,6 +28,10 @@ pub struct Settings {
     pub run_probes: bool,
     /// By name, whether a play of nothing but actions belongs to other hosts' rollouts.
     pub side_plays: BTreeMap<String, bool>,
+    /// For tasks with no `timeout` of their own.
+    pub task_timeout: Duration,
+    /// How long a host's facts stand in for it once it stops answering.
+    pub fact_lifetime: Duration,
     pub checks: Vec<Check>,
     pub retention: Option<SignedDuration>,
 }

@@ -38,6 +38,7 @@ pub use rehearsal::{Layout, PlayLayout, Rehearsal};
 pub use run::{RunError, RunErrorKind, run};
 pub use serial::{BatchSize, Serial};
 pub use supervisor::{Batch, BatchEnd, Debt, Probe, Proceed, Remembered, Supervisor};
+pub use vars::marks_of_fact;
 
 /// A map from literal names.
 fn map<const N: usize>(entries: [(&str, moorline_template::Value); N]) -> moorline_template::Map {

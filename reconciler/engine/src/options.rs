@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use moorline_template::{Map, Text};
@@ -20,6 +21,8 @@ pub struct Options {
     pub skip_tags: Vec<String>,
     pub start_at_task: Option<String>,
     pub verbosity: u8,
+    /// How long a host may work on a task, or an item of one, that has no `timeout` or `async`.
+    pub task_limit: Option<Duration>,
     /// Asks before each task.
     pub step: bool,
     /// Empties Ansible's own fact cache for every host, first.

@@ -18,7 +18,7 @@ pub use contents::{Contents, sha1_hex};
 pub use encoding::Encoding;
 pub use foreign::{Foreign, Style};
 pub use lock::{Claim, Rival};
-pub use reply::{Diff, DiffSide, Effect, Reply, Status};
+pub use reply::{Diff, DiffSide, Effect, Referral, Reply, Status};
 pub use serve::serve;
 pub use watch::{Alarm, Round, Watch};
 

@@ -14,11 +14,25 @@ pub struct Reply {
     pub fields: Fields,
     pub diffs: Vec<Diff>,
     pub warnings: Vec<String>,
+    /// Set on a failure that changed nothing, if another module can do what the native one can't.
+    pub referral: Option<Referral>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Referral {
+    /// Ansible's own module of the same name.
+    Twin,
+    /// The module of the package manager with this name.
+    PackageManager(String),
 }
 
 impl Reply {
     /// A field whose name ends in this holds JSON text, which takes a fraction of the agent's memory.
     pub const PACKED: &str = " as JSON";
+
+    /// Where `stdout` and `stderr` are split into lines: at every boundary that Python knows.
+    pub const LINE_ENDS: [char; 10] =
+        ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
     pub fn failed(message: impl Into<String>) -> Self {
         let fields = Fields::from_iter([("msg".to_owned(), message.into().into())]);

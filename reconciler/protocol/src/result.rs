@@ -30,6 +30,7 @@ impl Reply {
             fields,
             diffs,
             warnings,
+            referral: None,
         }
     }
 

@@ -44,6 +44,8 @@ pub struct HostStatus {
     pub unconverged_since: Option<Timestamp>,
     /// When it last answered a preview. Known only while the daemon runs.
     pub verified_at: Option<Timestamp>,
+    /// Of its cached facts, unless they have expired.
+    pub facts_gathered_at: Option<Timestamp>,
 }
 
 macro_rules! states {
@@ -211,6 +213,7 @@ impl HostStatus {
             owed_handlers: owed.into_iter().collect(),
             unconverged_since: record.unconverged_since,
             verified_at: None,
+            facts_gathered_at: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::{Text, Value};
 bitflags::bitflags! {
     /// Marks spread: a render carries every mark of every value that it read.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Marks: u8 {
+    pub struct Marks: u16 {
         /// From a vault, a password or a `no_log` task.
         const SECRET = 1;
         /// From a host or a lookup, so never evaluated as an expression.
@@ -18,6 +18,10 @@ bitflags::bitflags! {
         const VOLATILE = 1 << 4;
         /// Derives from a task's result.
         const REGISTERED = 1 << 5;
+        /// The fact that holds a host's environment variables.
+        const HOST_ENVIRONMENT = 1 << 6;
+        /// A fact that holds serial numbers of a host's hardware.
+        const HOST_SERIALS = 1 << 7;
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     collections::BTreeMap,
     sync::{
         Arc,
-        atomic::{AtomicU8, Ordering},
+        atomic::{AtomicU16, Ordering},
     },
 };
 
@@ -32,7 +32,7 @@ type Opened = (Text, Arc<dyn Sealed>);
 
 struct Session {
     templar: Templar,
-    marks: AtomicU8,
+    marks: AtomicU16,
     /// By the address of the text, which holding it keeps from being used again.
     opened: Mutex<BTreeMap<usize, Opened>>,
 }
@@ -51,7 +51,7 @@ thread_local! {
 impl Renderer {
     pub(crate) fn new(templar: Templar, scope: Arc<dyn Scope>) -> Self {
         Self {
-            session: Arc::new(Session { templar, marks: AtomicU8::new(0), opened: Mutex::default() }),
+            session: Arc::new(Session { templar, marks: AtomicU16::new(0), opened: Mutex::default() }),
             scope,
         }
     }

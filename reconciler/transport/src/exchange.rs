@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::select;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::allowance::{Allowance, count_folded, count_values};
 use crate::lock::Tenure;
 use crate::process::{Farewell, Process, printable};
 use crate::watcher::{Watch, Watches};
@@ -21,10 +22,6 @@ const CANCEL: &[u8] = &[Kind::Cancel as u8, 0, 0, 0, 0];
 /// A call's contents ride along only if they come to no more than this. A larger tree has
 /// probably not changed throughout, so its files are left for the agent to ask for.
 const INLINE_PER_CALL: u64 = CHUNK as u64;
-/// The most that the replies to one message may take together.
-const MAX_REPLIES: usize = 2 * MAX_MESSAGE;
-/// The most JSON values in those replies. A value takes far more room in memory than on the wire.
-const MAX_VALUES: usize = 4_000_000;
 const MAX_STDERR: usize = 64 << 10;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a host keeps a lock for a silent controller, unless the keepalive options set a time.
@@ -141,20 +138,15 @@ impl Agent {
 
     async fn collect_replies(&mut self, jobs: &[Job]) -> Result<Vec<Reply>, Error> {
         let mut replies = Vec::with_capacity(jobs.len());
-        let (mut bytes, mut values) = (0, 0);
+        let mut allowance = Allowance::default();
         while let Some(job) = jobs.get(replies.len()) {
             let frame = self.receive().await?;
             match frame.kind {
                 Kind::Reply => {
-                    bytes += frame.payload.len();
-                    values += count_values(&frame.payload);
-                    if bytes > MAX_REPLIES || values > MAX_VALUES {
-                        let limit = format!("{} MiB or {MAX_VALUES} values", MAX_REPLIES >> 20);
-                        return Err(Error::Failed(format!(
-                            "the host's results are over the limit of {limit}"
-                        )));
-                    }
-                    replies.push(serde_json::from_slice(&frame.payload).map_err(malformed)?);
+                    allowance.spend(frame.payload.len(), count_values(&frame.payload))?;
+                    let reply = serde_json::from_slice(&frame.payload).map_err(malformed)?;
+                    allowance.spend(0, count_folded(&reply))?;
+                    replies.push(reply);
                 }
                 Kind::Want => {
                     for sha1 in frame.payload.chunks(SHA1_LEN) {
@@ -327,21 +319,6 @@ fn take_frame(received: &mut Vec<u8>) -> io::Result<Option<Frame>> {
     // One large reply must not cost its size for as long as the agent lives.
     received.shrink_to(2 * CHUNK);
     Ok(Some(frame))
-}
-
-/// About how many values a JSON text has, found without building them.
-fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut in_string, mut escaped) = (1, false, false);
-    for &byte in json {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            b',' | b'[' | b'{' if !in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! keeps those that are agents for the next call.
 
 mod agents;
+mod allowance;
 mod backoff;
 mod elevate;
 mod endpoint;

@@ -1,4 +1,7 @@
-"""A web server for the scenarios: /srv/www on port 8000, and over TLS on 8443, with a few special paths."""
+"""A web server for the scenarios: /srv/www on port 8000, and over TLS on 8443, with a few special paths.
+
+Port 8444 wants a client certificate, which is the server's own.
+"""
 
 import gzip
 import hashlib
@@ -71,10 +74,15 @@ class Handler(SimpleHTTPRequestHandler):
         return "test"
 
 
-secure = ThreadingHTTPServer(("127.0.0.1", 8443), Handler)
-context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-context.load_cert_chain("/srv/cert.pem", "/srv/key.pem")
-secure.socket = context.wrap_socket(secure.socket, server_side=True)
-for server in (secure, ThreadingHTTPServer(("127.0.0.1", 8000), Handler)):
+def secure(port, verify_mode):
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="/srv/cert.pem")
+    context.verify_mode = verify_mode
+    context.load_cert_chain("/srv/cert.pem", "/srv/key.pem")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    return server
+
+
+for server in (secure(8443, ssl.CERT_NONE), secure(8444, ssl.CERT_REQUIRED), ThreadingHTTPServer(("127.0.0.1", 8000), Handler)):
     threading.Thread(target=server.serve_forever).start()
 socketserver.ThreadingUnixStreamServer("/srv/web.sock", Handler).serve_forever()

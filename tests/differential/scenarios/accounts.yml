@@ -48,3 +48,4 @@ steps:
   - {name: a missing entry, getent: {database: passwd, key: nope}, once: true, compare: [msg]}
   - {name: a missing entry is allowed, getent: {database: passwd, key: nope, fail_key: false}, once: true}
   - {name: no such database, getent: {database: nope}, once: true}
+  - {name: a shell in the home folder, user: {name: tilde, shell: ~/sh, create_home: false}, compare: [shell]}

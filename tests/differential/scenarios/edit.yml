@@ -22,6 +22,8 @@ steps:
   - {name: second block, blockinfile: {path: *f, block: w, marker: "; {mark}", insertbefore: BOF}}
   - {name: remove a block, blockinfile: {path: *f, state: absent}}
   - {name: block in a new file, blockinfile: {path: /srv/t/e/new, block: x, create: true, mode: "0600"}}
+  - {name: block in a file from Windows, setup: printf 'a=1\r\nb=2\r\n' > f, blockinfile: {path: *f, block: x}}
+  - {name: block from Windows, blockinfile: {path: *f, block: "x\r\ny\r\n"}}
   - {name: block and not UTF-8, once: true, setup: printf 'caf\351\n' > f, blockinfile: {path: *f, block: x}}
   - {name: replace, setup: *reset, replace: {path: *f, regexp: '^a=(\d)$', replace: 'c=\1'}}
   - {name: replace between, setup: *reset, replace: {path: *f, regexp: a=, replace: c=, after: "#b", before: end}}

@@ -22,4 +22,6 @@ steps:
   - {name: remove a tree, file: {path: /srv/t/a, state: absent}}
   - {name: temporary file, tempfile: {path: /srv/t, prefix: tmp-, suffix: .x}, once: true}
   - {name: temporary directory, tempfile: {path: /srv/t, prefix: tmp-, state: directory}, once: true}
+  - {name: touch with an owner that is refused, once: true, setup: install -d -o deploy own, become: false, file: {path: /srv/t/own/f, state: touch, owner: root}}
+  - {name: temporary file elsewhere, once: true, tempfile: {path: /srv/t/own, prefix: ../}}
 mask: {'tmp-\w+': tmp}

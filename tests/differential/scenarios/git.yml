@@ -44,3 +44,11 @@ steps:
   - {name: archive, setup: rm -rf ./*, git: {repo: /srv/up, dest: /srv/t/g, archive: /srv/t/out.tgz, archive_prefix: p/}}
   - {name: only look, git: {repo: /srv/up, clone: false, update: false}}
   - {name: unsigned, once: true, git: {repo: /srv/up, dest: /srv/t/h, verify_commit: true}, compare: []}
+  - name: over SSH, to an unknown host
+    once: true
+    setup: |
+      rm -rf ./*; ssh-keygen -qN '' -t ed25519 -f /srv/key; install -D /srv/key.pub /root/.ssh/authorized_keys
+    git: &ssh {repo: "root@localhost:/srv/up", dest: /srv/t/i, key_file: /srv/key, ssh_opts: -o ConnectTimeout=20}
+    compare: []
+  - {name: over SSH, git: {<<: *ssh, accept_newhostkey: true}}
+  - {name: update over SSH, setup: commit up 7, git: {<<: *ssh, repo: "ssh://root@localhost:22/srv/up", accept_hostkey: true}}

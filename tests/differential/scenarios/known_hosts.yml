@@ -11,6 +11,10 @@ steps:
   - {name: one of its names, known_hosts: {path: *f, name: c, key: "c {{ one }}"}}
   - {name: new key, known_hosts: {path: *f, name: a, key: "a {{ two }}"}}
   - {name: authority, known_hosts: {path: *f, name: "x.test", key: "@cert-authority *.test {{ one }}"}}
+  - {name: second authority, known_hosts: {path: *f, name: "x.test", key: "@cert-authority *.test {{ two }}"}}
+  - {name: revoked, known_hosts: {path: *f, name: r, key: "@revoked r {{ one }}"}}
+  - {name: another revoked, known_hosts: {path: *f, name: r, key: "@revoked r {{ two }}"}}
+  - {name: remove an authority, known_hosts: {path: *f, name: "x.test", key: "@cert-authority *.test {{ two }}", state: absent}}
   - {name: hashed, known_hosts: {path: *f, name: h, key: "h {{ one }}", hash_host: true}}
   - {name: hashed gets a new key, known_hosts: {path: *f, name: h, key: "h {{ two }}", hash_host: true}}
   - {name: wrong host, once: true, known_hosts: {path: *f, name: a, key: "z {{ one }}"}}

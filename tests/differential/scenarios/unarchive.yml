@@ -2,11 +2,12 @@ controller: |
   mkdir -p app/bin app/empty; echo run > app/bin/run; echo conf > app/a.conf; echo old > app/b.txt
   chmod 755 app/bin/run; chmod 600 app/a.conf; chmod 750 app/empty; ln -s bin/run app/link; ln app/b.txt app/hard
   tar="tar --sort=name --mtime=2020-01-01 --owner=deploy:4321 --group=1234"
-  $tar -czf a.tgz app; $tar -cJf a.txz app; $tar -cf dot.tar -C app .; $tar -cf deep.tar app/bin/run
+  $tar -czf a.tgz app; $tar -cJf a.txz app; $tar -cf a.tar app; $tar -cf dot.tar -C app .; $tar -cf deep.tar app/bin/run
   rm app/link; find app -exec touch -d 2020-01-01 {} +; python3 -m zipfile -c a.zip app
   echo text > no.tgz; head -c 200 a.tgz > cut.tgz
 setup: |
-  apt-get install -y -qq unzip xz-utils >/dev/null; sh -e /srv/files/serve.sh; cp /srv/files/a.tgz /srv/www
+  apt-get install -y -qq unzip xz-utils bzip2 zstd >/dev/null; (cd /srv/files; bzip2 -k a.tar; zstd -q a.tar)
+  sh -e /srv/files/serve.sh; cp /srv/files/a.tgz /srv/www
 ignore: [src, extract_results, size]
 steps:
   - {name: new, unarchive: {src: a.tgz, dest: /srv/t, list_files: true}}
@@ -20,6 +21,8 @@ steps:
   - {name: keep newer, once: true, setup: echo mine > app/a.conf, unarchive: {src: a.tgz, dest: /srv/t, keep_newer: true}, instead: {apply: {changed: false}}}
   - {name: creates, unarchive: {src: a.tgz, dest: /srv/t, creates: /srv/t/app}}
   - {name: attributes, setup: &clear rm -rf ./*, unarchive: {src: a.txz, dest: /srv/t, owner: root, group: deploy, mode: "u=rwX,g=rX,o="}}
+  - {name: bzip2, setup: *clear, unarchive: {src: /srv/files/a.tar.bz2, remote_src: true, dest: /srv/t}}
+  - {name: zstd, setup: *clear, unarchive: {src: /srv/files/a.tar.zst, remote_src: true, dest: /srv/t}}
   - {name: strip, setup: *clear, unarchive: {src: /srv/files/a.tgz, remote_src: true, dest: /srv/t, extra_opts: [--strip-components=1]}}
   # Here too, as it takes root's files for ones with the wrong owner.
   - {name: transform, setup: *clear, unarchive: {src: a.tgz, dest: /srv/t, extra_opts: [--transform, 's/^a\(p*\)/x\1/', --no-same-owner]}, instead: {again: {changed: false}}}

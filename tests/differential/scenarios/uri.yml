@@ -60,3 +60,6 @@ steps:
   - {name: proxy, once: true, uri: {url: "http://localhost:8001/echo"}, environment: {http_proxy: "{{ at }}"}}
   - {name: dest, uri: {url: "{{ at }}/page.txt", dest: /srv/t/page, mode: "0640", status_code: [200, 304]}}
   - {name: dest directory, uri: {url: "{{ at }}/page.txt", dest: /srv/t}}
+  - {name: no client certificate, once: true, uri: &mutual {url: "https://localhost:8444/echo", ca_path: /srv/cert.pem}, compare: [status]}
+  - {name: client certificate, once: true, uri: {<<: *mutual, client_cert: /srv/cert.pem, client_key: /srv/key.pem}}
+  - {name: key beside the certificate, once: true, setup: cat /srv/key.pem /srv/cert.pem > /srv/both.pem, uri: {<<: *mutual, client_cert: /srv/both.pem}}

@@ -6,9 +6,14 @@ use moorline_transport::{AgentBinary, Agents};
 use super::*;
 
 /// `frame KIND LENGTH` prints a header, and `say KIND TEXT` a whole frame.
+/// `flood KIND FIELD TEXT` prints a reply in which that field repeats the text.
 const PRELUDE: &str = r#"#!/bin/sh
 frame() { printf "$(printf '\\%o' $1 $(($2 >> 24)) $(($2 >> 16 & 255)) $(($2 >> 8 & 255)) $(($2 & 255)))"; }
 say() { frame $1 ${#2}; printf %s "$2"; }
+flood() {
+    start='{"status":"Done","diffs":[],"warnings":[],"fields":{"'$2'":"'
+    frame $1 $((${#start} + ${#3} * 5000000 + 3)); printf %s "$start"; yes "$3" | head -n 5000000 | tr -d '\n'; printf '"}}'
+}
 frame 1 0
 "#;
 
@@ -28,6 +33,8 @@ fn huge_endless_and_malformed_replies() {
         (format!("say {reply} '{{\"status\": '"), "malformed reply: EOF while parsing"),
         (format!("frame {reply} 9000000; head -c 9000000 /dev/zero | tr '\\0' ,"), "4000000 values"),
         (format!("say {reply} '{{\"fields\":{{\"a\":'$(printf %9000s | tr ' ' [)"), "recursion limit"),
+        (format!("flood {reply} 'a as JSON' ,"), "4000000 values"),
+        (format!("flood {reply} stdout '\\n'"), "4000000 values"),
         (format!("say {want} /etc/shadow"), "it asked for content that was not offered"),
         (format!("while say {notice} '{{\"watcher\":0,\"number\":0}}'; do :; done"), "came out of turn"),
         (r"printf '\033[2Jgone\r\nfor good' >&2; exit 1".to_owned(), "answered:  [2Jgone; for good"),

@@ -6,6 +6,7 @@ mod agent;
 #[path = "../../../src/agents.rs"]
 mod agents;
 mod basics;
+mod daemon;
 mod elevate;
 mod faults;
 mod host_keys;

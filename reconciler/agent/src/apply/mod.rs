@@ -55,7 +55,9 @@ impl<'a> Applier<'a> {
                     .mode(mode)
                     .open(&path)
                     .cannot("make", &path)?;
-                attributes::set(self.host, &path, &attributes).map(|()| path)?
+                // A file with the wrong owner must not stay.
+                attributes::set(self.host, &path, &attributes).inspect_err(|_| _ = fs::remove_file(&path))?;
+                path
             }
             Operation::Symlink { path, target } => link(&path, |at| symlink(&target, at)).map(|()| path)?,
             Operation::HardLink { path, target } => {

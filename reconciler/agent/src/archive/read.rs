@@ -157,9 +157,15 @@ impl Archive {
                 _ => None,
             });
             let modified = exact.or_else(|| local_seconds(entry.last_modified()?, &zone)).unwrap_or(0);
-            visit(Member { name: name.into(), kind, mode, modified, owner: None, group: None }, &mut entry)?;
+            let member = Member { name: name.into(), kind, mode, modified, owner: None, group: None };
+            let size = entry.size();
+            let mut content = (&mut entry).take(size);
+            visit(member, &mut content)?;
+            io::copy(&mut content, &mut io::sink()).context(unreadable)?;
             // Only reading to the end checks the member's CRC.
-            io::copy(&mut entry, &mut io::sink()).context(unreadable)?;
+            if entry.read(&mut [0]).context(unreadable)? > 0 {
+                fail!("{} has a member that is larger than it says", self.path.display());
+            }
         }
         Ok(())
     }

@@ -12,6 +12,8 @@ use super::{Archive, Kind, Member, Rules};
 use crate::files::{self, Attributes, FileMode};
 use crate::{Context, Host, Result, fail};
 
+const MOST_MEMBERS: usize = 1_000_000;
+
 #[derive(Debug)]
 pub struct Unpacking {
     archive: Archive,
@@ -125,8 +127,13 @@ impl Unpacking {
         let mut survey = Survey::default();
         let mut unseen: BTreeSet<_> = self.rules.asked_for().map(str::to_owned).collect();
         let (mut tops, mut listed_tops, mut count) = (BTreeSet::new(), BTreeSet::new(), 0);
+        let mut room = Room::at(&self.dest)?;
         self.each(host, |placed, content| {
             count += 1;
+            if count > MOST_MEMBERS {
+                fail!("the archive has more than {MOST_MEMBERS} members");
+            }
+            room.take(&placed)?;
             for name in self.rules.asking_for(&placed.name) {
                 unseen.remove(name);
             }
@@ -199,6 +206,40 @@ impl Unpacking {
             return Ok(Some("its content differs"));
         }
         Ok(attributes.change(host, path, found)?.map(|_| "its attributes differ"))
+    }
+}
+
+/// The free space that extraction has yet to use. A member is weighed by its header, before it is read.
+struct Room {
+    /// `None` if the file system states no size.
+    left: Option<u64>,
+    device: u64,
+}
+
+impl Room {
+    fn at(dest: &Path) -> Result<Self> {
+        let disk = rustix::fs::statvfs(dest).cannot("look at", dest)?;
+        let left = (disk.f_blocks > 0).then(|| disk.f_bfree.saturating_mul(disk.f_frsize));
+        Ok(Self { left, device: fs::metadata(dest).cannot("look at", dest)?.dev() })
+    }
+
+    fn take(&mut self, placed: &Placed) -> Result<()> {
+        let (Some(left), Kind::File { size }, false) = (self.left, &placed.kind, placed.kept) else {
+            return Ok(());
+        };
+        let nearest = placed.path.ancestors().skip(1).find_map(|folder| fs::metadata(folder).ok());
+        if nearest.is_some_and(|folder| folder.dev() != self.device) {
+            return Ok(());
+        }
+        let growth = size.saturating_sub(placed.found.as_ref().map_or(0, Metadata::len));
+        self.left = left.checked_sub(growth);
+        if self.left.is_none() {
+            fail!(
+                "the archive expands to more than the free space of the disk, from its member {} on",
+                placed.name
+            );
+        }
+        Ok(())
     }
 }
 

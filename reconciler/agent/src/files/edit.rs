@@ -13,8 +13,7 @@ pub struct EditOptions {
     #[serde(default)]
     pub backup: bool,
     pub validate: Option<String>,
-    #[serde(default)]
-    pub encoding: Encoding,
+    encoding: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -31,16 +30,33 @@ pub fn missing(path: &Path) -> Failure {
 }
 
 impl EditOptions {
-    /// The text with every line ending in `\n`, as Ansible reads it; `None` if there is no such file.
+    /// Python knows more encodings.
+    fn encoding(&self) -> Result<Encoding> {
+        self.encoding
+            .clone()
+            .map_or(Ok(Encoding::default()), Encoding::try_from)
+            .map_err(Failure::beyond_native)
+    }
+
+    /// The text with every line ending in `\n`, as `lineinfile` and `replace` read it.
     pub fn read(&self, host: &Host, path: &Path) -> Result<Option<String>> {
+        let unify = |text: String| {
+            if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+        };
+        Ok(self.read_exactly(host, path)?.map(unify))
+    }
+
+    /// `None` if there is no such file.
+    pub fn read_exactly(&self, host: &Host, path: &Path) -> Result<Option<String>> {
+        let encoding = self.encoding()?;
         if host.stat(path)?.is_some_and(|found| found.is_dir()) {
             return Err(Failure::new(format!("{} is a directory", path.display())).with("rc", 256));
         }
         let Some(bytes) = host.read(path)? else { return Ok(None) };
-        let Some(text) = self.encoding.decode(&bytes) else {
-            fail!("{} is not {} text; give its `encoding`", path.display(), self.encoding.name())
+        let Some(text) = encoding.decode(&bytes) else {
+            fail!("{} is not {} text; give its `encoding`", path.display(), encoding.name())
         };
-        Ok(Some(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }))
+        Ok(Some(text))
     }
 
     /// Writes `text`, if there is any, through symbolic links, and sets the attributes on `path` itself.
@@ -71,8 +87,9 @@ impl EditOptions {
                 .join(" and "),
         );
         if let Some(text) = text {
-            let Some(bytes) = self.encoding.encode(text) else {
-                fail!("the new text can't be written in {}", self.encoding.name())
+            let encoding = self.encoding()?;
+            let Some(bytes) = encoding.encode(text) else {
+                fail!("the new text can't be written in {}", encoding.name())
             };
             let linked = found.as_ref().is_some_and(|found| found.is_symlink());
             let target = if linked { super::resolve(path) } else { path.to_owned() };

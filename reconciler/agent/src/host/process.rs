@@ -22,7 +22,8 @@ const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 pub(crate) fn run(host: &Host, program: &Program) -> Result<Output> {
     let name = program.name();
     let mut child = spawn(host, program)?;
-    let own_deadline = program.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let started = Instant::now();
+    let own_deadline = program.time_limit.and_then(|limit| started.checked_add(limit));
     let deadline = own_deadline.into_iter().chain(host.deadline).min();
     let mut streams = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
         .map(|pipe| Stream { pipe: pipe.map(File::from), bytes: Vec::new(), overflowed: false });
@@ -45,7 +46,8 @@ pub(crate) fn run(host: &Host, program: &Program) -> Result<Output> {
     }
     let output = Output { rc, stdout, stderr };
     if status.is_none() {
-        return Err(output.failure(format!("`{name}` ran out of time and was stopped")));
+        return Err(output
+            .failure(format!("`{name}` was stopped at its time limit, after {:.0?}", started.elapsed())));
     }
     if program.checked && !output.succeeded() {
         return Err(output.failure(format!("`{name}` exited with status {rc}: {}", output.complaint())));

@@ -29,7 +29,9 @@ impl Module for AsyncStatus {
         plan.fields.extend(job::describe(&self.jid, &record, !matches!(progress, Some(Progress::Running))));
         match progress {
             // Roles test for this wording.
-            None => Err(Failure { message: "could not find job".to_owned(), fields: plan.fields.into() }),
+            None => {
+                Err(Failure { fields: plan.fields.into(), ..Failure::new("could not find job".to_owned()) })
+            }
             Some(_) if self.mode == Wanted::Cleanup => {
                 plan.push(Change::remove(&record).effect(Effect::Unreported));
                 Ok(plan.with("erased", files::text(&record)))

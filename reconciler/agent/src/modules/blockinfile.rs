@@ -37,7 +37,7 @@ impl Module for BlockInFile {
         if self.insertafter.is_some() && self.insertbefore.is_some() {
             fail!("give `insertafter` or `insertbefore`, not both");
         }
-        let old = self.edit.read(host, &self.path)?;
+        let old = self.edit.read_exactly(host, &self.path)?;
         match (&old, self.state) {
             (None, _) if !self.create => return Err(edit::missing(&self.path)),
             (None, Presence::Absent) => {

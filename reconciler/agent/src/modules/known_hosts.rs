@@ -51,9 +51,10 @@ impl<'a> Entry<'a> {
         patterns().any(matches) && !patterns().filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
     }
 
-    /// Whether one of the two would take the other's place.
+    /// Whether one of the two would take the other's place. A host may have many authorities and revoked keys.
     fn rivals(&self, other: &Self) -> bool {
         (self.marker, self.kind) == (other.marker, other.kind)
+            && (self.marker.is_none() || self.key == other.key)
     }
 }
 

@@ -4,7 +4,7 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use crate::files::{self, Attributes};
-use crate::{Change, Context, Host, HostPath, Module, Operation, Plan, Result};
+use crate::{Change, Context, Host, HostPath, Module, Operation, Plan, Result, fail};
 
 #[derive(Deserialize)]
 pub struct TempFile {
@@ -30,6 +30,9 @@ impl Module for TempFile {
         let directory = self.path.map_or_else(default, |path| path.0);
         let random = getrandom::u64().context(|| "can't make up a name".to_owned())?;
         let name = format!("{}{random:016x}{}", self.prefix.as_deref().unwrap_or("ansible."), self.suffix);
+        if name.contains('/') {
+            fail!("`prefix` and `suffix` can't hold a slash; give the folder as `path`");
+        }
         let path = std::path::absolute(directory.join(name)).cannot("find", &directory)?;
         let shown = files::text(&path);
         let mut plan = Plan::new();

@@ -82,7 +82,7 @@ impl Uri {
         plan = plan.with("elapsed", start.elapsed().as_secs()).with("msg", &*message);
         if !wanted.contains(&status) {
             let message = format!("Status code was {status} and not {wanted:?}: {message}");
-            return Err(Failure { message, fields: plan.fields.into() });
+            return Err(Failure { fields: plan.fields.into(), ..Failure::new(message) });
         }
         Ok(plan)
     }

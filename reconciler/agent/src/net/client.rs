@@ -11,7 +11,7 @@ use ureq::{Agent, Proxy};
 
 use super::{Response, Url, auth, connect, tls};
 use crate::args::yes;
-use crate::{Content, Context, Host, HostPath, Result, fail};
+use crate::{Content, Context, Failure, Host, HostPath, Result, fail};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -107,7 +107,7 @@ impl Request {
     /// Any answer is a success here, whatever its status.
     pub fn send(mut self, host: &Host) -> Result<Response> {
         if self.options.use_gssapi || !self.options.ciphers.is_empty() {
-            fail!("`use_gssapi` and `ciphers` are not supported");
+            return Err(Failure::beyond_native("`use_gssapi` and `ciphers` are not supported"));
         }
         if self.url.scheme == "file" {
             return Response::of_file(self.url);

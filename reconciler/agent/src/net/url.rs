@@ -6,7 +6,7 @@ use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use ureq::http::Uri;
 
-use crate::{Context, Result, fail};
+use crate::{Context, Failure, Result, fail};
 
 const FORBIDDEN: &AsciiSet = &CONTROLS
     .add(b' ')
@@ -43,7 +43,12 @@ impl Url {
         };
         let scheme = scheme.to_ascii_lowercase();
         if !matches!(scheme.as_str(), "http" | "https" | "file") {
-            fail!("{scheme}:// is not supported; http://, https:// and file:// are");
+            let message = format!("{scheme}:// is not supported; http://, https:// and file:// are");
+            return Err(if scheme == "ftp" {
+                Failure::beyond_native(message)
+            } else {
+                Failure::new(message)
+            });
         }
         let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let (login, authority) = authority.rsplit_once('@').map_or((None, authority), |(a, b)| (Some(a), b));

@@ -1,7 +1,7 @@
 //! What a piece of work gave, before the task's conditions judge it.
 
 use moorline_project::playbook::Keyword;
-use moorline_protocol::{Diff, Effect, Reply};
+use moorline_protocol::{Diff, Effect, Referral, Reply};
 use moorline_template::{Map, Value};
 
 use crate::{Status, effects::Change, map, task::Inclusion};
@@ -20,6 +20,7 @@ pub(crate) struct Answer {
     /// To the host's variables or the inventory. A host's own facts are `ansible_facts` in `fields`.
     pub changes: Vec<Change>,
     pub inclusion: Option<Inclusion>,
+    pub referral: Option<Referral>,
     pub is_always_shown: bool,
     /// The task's `when` is false.
     pub is_excused: bool,
@@ -118,13 +119,12 @@ impl From<Reply> for Answer {
             fields,
             diffs: reply.diffs,
             warnings: reply.warnings,
+            referral: reply.referral,
             ..Self::default()
         }
     }
 }
 
-/// At every line boundary that Python knows.
 fn split_lines(text: &str) -> Value {
-    let ends = ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
-    text.replace("\r\n", "\n").split_terminator(ends).collect()
+    text.replace("\r\n", "\n").split_terminator(Reply::LINE_ENDS).collect()
 }

@@ -29,8 +29,8 @@ pub(super) fn raw(request: &Request) -> Result<Work> {
     let work_dir = Some(request.errand.task.context.place.playbook_dir.to_path_buf());
     Ok(Work::steps(|connection| async move {
         let command = RawCommand { line, executable, work_dir };
-        let ran = connection.pool.raw(&connection.endpoint, connection.become_as.as_ref(), command).await;
-        let output = ran.map_err(|error| connection.fault(error))?;
+        let ran = connection.pool.raw(&connection.endpoint, connection.become_as.as_ref(), command);
+        let output = connection.in_time(ran).await?.map_err(|error| connection.fault(error))?;
         let mut reply =
             if output.rc == 0 { Reply::default() } else { Reply::failed("the command's exit code is not 0") };
         reply.effect = Some(Effect::Action);

@@ -110,7 +110,8 @@ impl Fetch {
         let (file, draft) = draft.tempfile_in(folder).map_err(unwritable)?.into_parts();
         let mut file = tokio::fs::File::from_std(file);
         let Connection { pool, endpoint, become_as, .. } = connection;
-        let downloaded = pool.download(endpoint, become_as.as_ref(), path, &mut file).await;
+        let downloaded =
+            connection.in_time(pool.download(endpoint, become_as.as_ref(), path, &mut file)).await?;
         downloaded.map_err(|error| connection.fault(error))?;
         let (synced, saved) = tokio::join!(file.sync_all(), sha1(&draft));
         let saved = synced.and(saved).map_err(unwritable)?;

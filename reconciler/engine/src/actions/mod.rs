@@ -23,7 +23,7 @@ use moorline_project::{
     Diagnostic,
     playbook::{FREE_FORM, Module, takes_free_form},
 };
-use moorline_protocol::Call;
+use moorline_protocol::{Call, Referral};
 use moorline_template::Map;
 use moorline_transport::Job;
 
@@ -112,6 +112,15 @@ pub(crate) fn prepare(request: &Request) -> Result<Work> {
     }
 }
 
+/// Hands a task on, once the agent has said that its native module can't do it on that host.
+pub(crate) fn refer(request: &Request, referral: &Referral) -> Result<Option<Work>> {
+    // A Python module would look on the host for the files that an action sends.
+    if action(&request.module).is_some() {
+        return Ok(None);
+    }
+    foreign::referred(request, referral)
+}
+
 pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_project::Result<()> {
     if action(module).is_some() || project.native.contains_key(&*module.name) {
         return Ok(());
@@ -119,9 +128,10 @@ pub(crate) fn check_support(project: &Project, module: &Module) -> moorline_proj
     foreign::check_support(module)
 }
 
-/// Whether a parameter that the native module lacks makes its twin in Python run in its place.
+/// Whether a parameter that the native module lacks may make a Python module run in its place.
 pub(crate) fn falls_back_for(project: &Project, module: &Module, parameter: &str) -> bool {
-    action(module).is_none() && foreign::twin_for(project, module, [parameter].into_iter()).is_some()
+    module.builtin() == Some("package")
+        || (action(module).is_none() && foreign::twin_for(project, module, [parameter].into_iter()).is_some())
 }
 
 /// Whether it can't run without ansible-core or an interpreter. `given` names its arguments.

@@ -22,6 +22,8 @@ pub(crate) struct Connection {
     pub pool: Arc<Pool>,
     pub endpoint: Endpoint,
     pub become_as: Option<Become>,
+    /// For each piece of work that has no limit of its own. A wait for the host's lock does not count.
+    pub time_limit: Option<Duration>,
     /// The settings that came from a vault, which an error must not quote.
     secrets: Vec<String>,
     /// The revision is not cleared to apply, so it has no say in which programs a module starts.
@@ -56,6 +58,7 @@ impl Connection {
             pool: run.pool.clone(),
             endpoint,
             become_as,
+            time_limit: None,
             secrets: settings.secrets.into_inner(),
             is_uncleared: run.preview().is_some_and(|preview| preview.commands == Commands::None),
         })
@@ -83,6 +86,9 @@ impl Connection {
 
     /// One round trip for all of `jobs`.
     pub async fn run_all(&self, mut jobs: Vec<Job>) -> Result<Vec<Reply>> {
+        for Job { call, .. } in &mut jobs {
+            call.time_limit = call.time_limit.or(self.time_limit.map(|limit| limit.as_secs().max(1)));
+        }
         for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
             job.call.environment.retain(|name, _| is_harmless(name));
             // On this machine the folder could be in the checkout, and its scripts the revision's own.
@@ -99,6 +105,13 @@ impl Connection {
 
     pub async fn run(&self, job: Job) -> Result<Reply> {
         sole(self.run_all(vec![job]).await?)
+    }
+
+    /// For work that is not a call, and so has no agent to keep the time. Dropping it stops it.
+    pub async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let limit = self.time_limit.unwrap_or(Duration::MAX);
+        let late = |_| Fault::failed(format!("the task was stopped at its time limit of {limit:?}"));
+        tokio::time::timeout(limit, work).await.map_err(late)
     }
 
     pub fn fault(&self, error: moorline_transport::Error) -> Fault {

@@ -193,6 +193,7 @@ impl Errand {
                 }
                 Err(fault) => Err(fault.clone()),
             });
+            let answer = self.follow_referral(&mut turn, answer).await;
             self.judge(&mut turn, answer, progress);
             self.end(turn, progress);
         }

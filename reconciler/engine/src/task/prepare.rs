@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use moorline_project::playbook::{Keyword, Kind, Module};
-use moorline_protocol::{Effect, Mode as CallMode};
+use moorline_protocol::{Effect, Mode as CallMode, Referral};
 use moorline_template::{Marks, Renderer, Text, Value};
 use moorline_transport::Job;
 
@@ -66,13 +66,43 @@ impl Errand {
             }
         };
         turn.module = Some(module.clone());
-        let mode = self.mode(turn, &module, keywords)?;
-        let diff = keywords.flag(Keyword::Diff)?.unwrap_or(self.run.options.diff);
-        let (written, target) = (self.arguments(Some(&module), &renderer)?, self.on_target(turn)?);
-        let request = Request::new(self, written, module, (&renderer, &target), mode, diff);
+        let target = self.on_target(turn)?;
+        let request = self.request(turn, module, (&renderer, &target))?;
         let work = actions::prepare(&request);
         turn.sources = request.take_sources();
         self.dispatch(turn, work?, &request)
+    }
+
+    /// The turn's work for the module that the agent referred it to, if there is one.
+    pub(super) fn refer(&self, turn: &mut Turn, referral: &Referral) -> Result<Option<Dispatch>> {
+        let (Some(module), renderer) = (turn.module.clone(), turn.renderer.clone()) else { return Ok(None) };
+        let target = self.on_target(turn)?;
+        let request = self.request(turn, module, (&renderer, &target))?;
+        let Some(work) = actions::refer(&request, referral)? else { return Ok(None) };
+        // What the task asks for is the same, whichever module does it.
+        let asked = turn.asked;
+        let dispatch = self.dispatch(turn, work, &request)?;
+        turn.asked = asked;
+        Ok(Some(dispatch))
+    }
+
+    fn request<'a>(
+        &'a self,
+        turn: &mut Turn,
+        module: Module,
+        (renderer, target): (&'a Renderer, &'a Renderer),
+    ) -> Result<Request<'a>> {
+        let keywords = Keywords { context: &self.task.context, renderer };
+        let mode = self.mode(turn, &module, keywords)?;
+        let diff = keywords.flag(Keyword::Diff)?.unwrap_or(self.run.options.diff);
+        Ok(Request::new(
+            self,
+            self.arguments(Some(&module), renderer)?,
+            module,
+            (renderer, target),
+            mode,
+            diff,
+        ))
     }
 
     fn delegate(&self, name: &str) -> Result<Text> {
@@ -197,7 +227,10 @@ impl Errand {
     fn connection(&self, turn: &Turn, target: &Renderer) -> Result<Connection> {
         let keywords = Keywords { context: &self.task.context, renderer: &turn.renderer };
         let name = turn.delegate.as_ref().unwrap_or(&self.host);
-        Connection::resolve(&self.run, name, keywords, target)
+        let mut connection = Connection::resolve(&self.run, name, keywords, target)?;
+        let has_own_limit = turn.time_limit.is_some() || keywords.number(Keyword::Timeout)?.is_some();
+        connection.time_limit = self.run.options.task_limit.filter(|_| !has_own_limit);
+        Ok(connection)
     }
 
     /// Has the variables of the host that the turn runs on.

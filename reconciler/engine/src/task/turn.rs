@@ -136,6 +136,7 @@ impl Errand {
                 Ok(dispatch) => self.send(&turn, dispatch).await,
                 Err(fault) => Err(fault),
             };
+            answer = self.follow_referral(&mut turn, answer).await;
             let Some((retries, delay)) = patience else {
                 self.judge(&mut turn, answer, progress);
                 break;
@@ -210,6 +211,22 @@ impl Errand {
         }
         progress.declared += new.len();
         Ok(())
+    }
+
+    pub(super) async fn follow_referral(&self, turn: &mut Turn, answer: Result<Answer>) -> Result<Answer> {
+        let mut answer = answer?;
+        let Some(referral) = answer.referral.take() else { return Ok(answer) };
+        let explain = |fault| match (fault, answer.fields.get("msg")) {
+            (Fault::Failed(error), Some(why)) => {
+                Fault::Failed(Diagnostic { message: format!("{why}; {}", error.message), ..error })
+            }
+            (fault, _) => fault,
+        };
+        match self.refer(turn, &referral).map_err(explain)? {
+            // Boxed, as few turns come here.
+            Some(dispatch) => Box::pin(self.send(turn, dispatch)).await,
+            None => Ok(answer),
+        }
     }
 
     async fn send(&self, turn: &Turn, dispatch: Dispatch) -> Result<Answer> {

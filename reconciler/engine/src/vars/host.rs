@@ -55,7 +55,7 @@ impl HostVars {
             let name = name.to_string();
             let short =
                 if name == "ansible_local" { &name } else { name.strip_prefix("ansible_").unwrap_or(&name) };
-            (Key::from(short), value.clone().with_marks(volatility(short)))
+            (Key::from(short), value.clone().with_marks(marks_of_fact(short)))
         };
         let build =
             || Value::from(self.facts.iter().map(entry).collect::<Map>()).with_marks(Marks::UNTRUSTED);
@@ -65,12 +65,20 @@ impl HostVars {
     /// A fact as a variable of its own. A host never gets to say how it is reached.
     pub fn fact(&self, name: &str) -> Option<Value> {
         let value = self.facts.get(name).filter(|_| !is_setting(name))?;
-        Some(value.clone().with_marks(Marks::UNTRUSTED | volatility(name.trim_start_matches("ansible_"))))
+        Some(value.clone().with_marks(Marks::UNTRUSTED | marks_of_fact(name.trim_start_matches("ansible_"))))
     }
 }
 
-fn volatility(fact: &str) -> Marks {
-    if VOLATILE_FACTS.contains(&fact) { Marks::VOLATILE } else { Marks::empty() }
+/// The marks that reading a fact gives, by its name without `ansible_`.
+pub fn marks_of_fact(fact: &str) -> Marks {
+    match fact {
+        "env" => Marks::HOST_ENVIRONMENT,
+        // A disk's serial number is also in the names of its links.
+        "devices" | "device_links" | "product_uuid" => Marks::HOST_SERIALS,
+        _ if fact.ends_with("_serial") => Marks::HOST_SERIALS,
+        _ if VOLATILE_FACTS.contains(&fact) => Marks::VOLATILE,
+        _ => Marks::empty(),
+    }
 }
 
 /// Whether a variable says how to reach a host, or what to run there.

@@ -6,6 +6,7 @@ mod play;
 mod scope;
 mod world;
 
+pub use host::marks_of_fact;
 pub(crate) use host::{holds_secret, is_setting};
 pub(crate) use play::{Membership, PlayView};
 pub(crate) use scope::Variables;

@@ -1,5 +1,5 @@
 //! `dnf`: RPM packages. RPM's database settles most tasks; for the rest, `dnf --assumeno` says whether
-//! the very command that would run changes anything.
+//! the very command that would run changes anything. With dnf 5, that rest goes to Ansible's own module.
 
 use moorline_protocol::{Diff, Effect};
 use moorline_pyregex::has_wildcards;
@@ -59,9 +59,18 @@ pub struct Dnf {
     conf_file: Option<String>,
     installroot: Option<String>,
     releasever: Option<String>,
+    list: Option<String>,
+    #[serde(default)]
+    download_only: bool,
+    /// It counts only with `download_only`.
+    #[serde(rename = "download_dir")]
+    _download_dir: Option<String>,
     /// dnf itself waits for its lock.
     #[serde(rename = "lock_timeout")]
     _lock_timeout: Option<u64>,
+    /// It is for the Python module.
+    #[serde(rename = "auto_install_module_deps")]
+    _auto_install_module_deps: Option<bool>,
     /// The `dnf` command is whichever version the host has.
     #[serde(rename = "use_backend")]
     _use_backend: Option<String>,
@@ -82,17 +91,22 @@ type Job = (&'static str, Vec<String>);
 
 impl Module for Dnf {
     fn plan(self, host: &Host) -> Result<Plan> {
-        if host.find_program("dnf").is_none() {
-            fail!("this host has no dnf");
+        let Some(dnf) = host.find_program("dnf") else { fail!("this host has no dnf") };
+        let is_fifth = is_dnf5(&dnf);
+        let refer = || Err(Failure::for_package_manager(if is_fifth { "dnf5" } else { "dnf" }));
+        if self.list.is_some() || self.download_only || (is_fifth && self.name.iter().any(|it| is_bound(it)))
+        {
+            return refer();
         }
         let mut plan = Plan::new().with("rc", 0).with("msg", "Nothing to do");
         let installed = rpm::installed(host, self.installroot.as_deref())?;
         let mut results = Vec::new();
         let jobs = self.jobs(host, &installed, &mut results, &mut plan)?;
+        if is_fifth && (!jobs.is_empty() || self.update_cache) {
+            return refer();
+        }
         if jobs.is_empty() && self.update_cache {
-            plan.push(
-                Change::run(self.dnf(host).args(["makecache", "--refresh"])).effect(Effect::Unreported),
-            );
+            plan.push(Change::run(self.dnf().args(["makecache", "--refresh"])).effect(Effect::Unreported));
         }
         let mut rows = Vec::new();
         for job in jobs {
@@ -117,8 +131,7 @@ impl Module for Dnf {
 }
 
 impl Dnf {
-    fn dnf(&self, host: &Host) -> Program {
-        let fifth = host.find_program("dnf").is_some_and(|dnf| is_dnf5(&dnf));
+    fn dnf(&self) -> Program {
         let each = |option: &str, values: &[String]| -> Vec<_> {
             values
                 .iter()
@@ -132,9 +145,7 @@ impl Dnf {
             ("install_weak_deps", self.install_weak_deps),
             ("best", self.best.or(self.nobest.map(|nobest| !nobest))),
             ("sslverify", (!self.sslverify).then_some(false)),
-            ("strict", (self.skip_broken && !fifth).then_some(false)),
-            ("skip_broken", (self.skip_broken && fifth).then_some(true)),
-            ("skip_unavailable", (self.skip_broken && fifth).then_some(true)),
+            ("strict", self.skip_broken.then_some(false)),
         ];
         Program::new("dnf")
             .env("LC_ALL", "C.UTF-8")
@@ -149,10 +160,7 @@ impl Dnf {
             .args(each("--disableplugin", &self.disable_plugin))
             .args(each("--enableplugin", &self.enable_plugin))
             .args(each("--exclude", &self.exclude))
-            .args(each(
-                if fifth { "--setopt=disable_excludes" } else { "--disableexcludes" },
-                self.disable_excludes.as_slice(),
-            ))
+            .args(each("--disableexcludes", self.disable_excludes.as_slice()))
             .args(each("--config", self.conf_file.as_slice()))
             .args(each("--installroot", self.installroot.as_slice()))
             .args(each("--releasever", self.releasever.as_slice()))
@@ -160,9 +168,9 @@ impl Dnf {
             .flag("--cacheonly", self.cacheonly)
     }
 
-    fn command(&self, host: &Host, (verb, specs): &Job) -> Program {
+    fn command(&self, (verb, specs): &Job) -> Program {
         let upgrades = *verb == "upgrade";
-        self.dnf(host)
+        self.dnf()
             .arg(verb)
             .flag("--allowerasing", self.allowerasing && (upgrades || *verb == "install"))
             .flag("--bugfix", self.bugfix && upgrades)
@@ -242,8 +250,8 @@ impl Dnf {
     }
 
     fn is_present(&self, host: &Host, spec: &str, installed: &[Package]) -> Result<bool> {
-        if spec.contains(['<', '>', '=']) {
-            let query = self.dnf(host).args(["repoquery", "-q", "--installed", "--whatprovides", spec]);
+        if is_bound(spec) {
+            let query = self.dnf().args(["repoquery", "-q", "--installed", "--whatprovides", spec]);
             return Ok(host.query(query)?.stdout.lines().any(|line| !line.is_empty() && !line.contains(' ')));
         }
         Ok(installed.iter().any(|it| it.is_named(spec))
@@ -252,7 +260,7 @@ impl Dnf {
 
     /// Adds the job to the plan if it changes anything, and returns what it changes.
     fn foresee(&self, host: &Host, mut job: Job, plan: &mut Plan) -> Result<Vec<Row>> {
-        let trial = self.command(host, &job).arg("--assumeno").flag("--refresh", self.update_cache);
+        let trial = self.command(&job).arg("--assumeno").flag("--refresh", self.update_cache);
         let output = host.query(trial.unchecked())?;
         let said = format!("{}{}", output.stdout, output.stderr);
         if !output.succeeded() && !said.contains("Operation aborted") {
@@ -296,10 +304,15 @@ impl Dnf {
         // A transaction without packages only notes a group as installed.
         let effect = if rows.is_empty() { Effect::Unreported } else { Effect::Difference };
         if !output.succeeded() {
-            plan.push(Change::run(self.command(host, &job).arg("--assumeyes")).effect(effect));
+            plan.push(Change::run(self.command(&job).arg("--assumeyes")).effect(effect));
         }
         Ok(rows)
     }
+}
+
+/// Whether it compares versions, as `bash >= 5` does.
+fn is_bound(spec: &str) -> bool {
+    spec.contains(['<', '>', '='])
 }
 
 /// Whether `spec` is this package's name and then a version.

@@ -34,7 +34,7 @@ pub(super) fn parse(output: &str) -> Vec<Row> {
     let row = |(step, words): (Step, Vec<&str>)| {
         let package = match words[..] {
             [name, architecture, version, ..] => {
-                format!("{name}-{}.{architecture}", version.trim_start_matches("0:"))
+                format!("{name}-{version}.{architecture}")
             }
             _ => words.join(":"),
         };
@@ -63,7 +63,7 @@ mod tests {
     #[test]
     fn reads_wrapped_rows_and_leaves_out_what_changes_nothing() {
         let table = " Package Arch Version\n=====\nInstalling group/module packages:\n a-long-name\n      noarch 1-1 base 5 k\n\
-            Upgrading:\n b x86_64 0:2-1 base 1 M\n   replacing b x86_64 0:1-1 base 1 M\nInstalling Groups:\n Core\n\
+            Upgrading:\n b x86_64 2-1 base 1 M\n   replacing old.x86_64 1-1\nInstalling Groups:\n Core\n\
             Skipping packages with conflicts:\n(add '--best' to force):\n c noarch 1-1 base 0\n\nTransaction Summary:\n Installing: 1";
         let found: Vec<_> = parse(table).into_iter().map(|row| (row.step, row.package)).collect();
         assert_eq!(

@@ -5,7 +5,7 @@ use moorline_protocol::Call;
 use super::apt::Apt;
 use super::dnf::Dnf;
 use crate::facts::software;
-use crate::{Host, Module, Plan, Result, args, fail};
+use crate::{Failure, Host, Module, Plan, Result, args, fail};
 
 pub fn parameters() -> Vec<&'static str> {
     args::union([vec!["use"], args::parameters::<Apt>(), args::parameters::<Dnf>()])
@@ -18,6 +18,6 @@ pub fn plan(call: &Call, host: &Host) -> Result<Plan> {
         "apt" => args::read::<Apt>("apt", &given, host)?.plan(host),
         "dnf" | "dnf4" | "dnf5" | "yum" => args::read::<Dnf>("dnf", &given, host)?.plan(host),
         "unknown" => fail!("this host has no package manager that `package` knows; name one with `use`"),
-        other => fail!("`package` can't drive {other}; call that package manager's own module"),
+        other => Err(Failure::for_package_manager(other)),
     }
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::dpkg::{self, Database};
 use super::rpm;
-use crate::{Host, Module, Plan, Program, Result, fail};
+use crate::{Failure, Host, Module, Plan, Program, Result};
+
+const ONLY: &str = "only the packages of apt and of RPM are listed";
 
 #[derive(Deserialize)]
 pub struct PackageFacts {
@@ -24,6 +26,8 @@ enum Manager {
     Apt,
     #[serde(alias = "RPM", alias = "dnf", alias = "dnf5", alias = "yum", alias = "zypper")]
     Rpm,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -47,6 +51,7 @@ impl Module for PackageFacts {
                 _ if self.strategy == Strategy::First && !packages.is_empty() => break,
                 Manager::Apt if host.find_program("apt-cache").is_some() => debian(host)?,
                 Manager::Rpm if host.find_program("rpm").is_some() => red_hat(host)?,
+                Manager::Other => return Err(Failure::beyond_native(ONLY)),
                 _ => continue,
             };
             for (name, package) in found {
@@ -54,7 +59,7 @@ impl Module for PackageFacts {
             }
         }
         if packages.is_empty() {
-            fail!("found no packages; only those of apt and of RPM are listed");
+            return Err(Failure::beyond_native(ONLY));
         }
         Ok(Plan::new().with("ansible_facts", json!({"packages": packages})))
     }

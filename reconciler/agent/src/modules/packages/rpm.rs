@@ -43,7 +43,7 @@ impl Package {
     }
 
     pub fn is_named(&self, spec: &str) -> bool {
-        if !super::has_wildcards(spec) {
+        if !has_wildcards(spec) {
             return spec.starts_with(&self.name) && self.names().any(|name| name == spec);
         }
         let pattern = wildcard(spec);

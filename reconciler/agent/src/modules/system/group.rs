@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Options, Presence, local_entry};
+use super::{Options, Presence, local_entry, need_shadow_tools};
 use crate::{Change, Host, Module, Plan, Program, Result, fail, host};
 
 #[derive(Clone, Deserialize)]
@@ -31,6 +31,7 @@ impl Module for Group {
         let found = self.observe(host)?;
         let mut plan = self.describe(found.as_ref());
         let Some(change) = self.change(found.as_ref()) else { return Ok(plan) };
+        need_shadow_tools(host)?;
         plan.fields.retain(|name, _| name == "name" || name == "state");
         plan.push(change);
         Ok(plan.then(move |host, _| Ok(self.describe(self.observe(host)?.as_ref()))))

@@ -19,7 +19,9 @@ mod user_home;
 use std::path::Path;
 
 pub use crate::files::edit::Presence;
-use crate::{Change, Content, Context, FileWrite, Host, Operation, Plan, Program, Result, fail, files};
+use crate::{
+    Change, Content, Context, Failure, FileWrite, Host, Operation, Plan, Program, Result, fail, files,
+};
 
 impl Presence {
     pub fn word(self) -> &'static str {
@@ -39,6 +41,11 @@ pub fn rewrite(path: &Path, text: String) -> FileWrite {
 
 pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n")
+}
+
+/// Ansible's modules also know BusyBox's tools, which is all that Alpine has by default.
+fn need_shadow_tools(host: &Host) -> Result<()> {
+    host.find_program("usermod").map(drop).ok_or_else(|| Failure::beyond_native("this host has no usermod"))
 }
 
 /// Refuses a value that would add lines of its own to a file.

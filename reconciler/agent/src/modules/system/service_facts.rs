@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::facts::software;
-use crate::{Host, Module, Plan, Program, Result, fail};
+use crate::{Failure, Host, Module, Plan, Program, Result};
 
 #[derive(Deserialize)]
 pub struct ServiceFacts {}
@@ -28,8 +28,10 @@ impl Module for ServiceFacts {
         if software::runs_systemd() {
             units(host, &mut services)?;
         }
-        if services.is_empty() {
-            fail!("found no services; only those of systemd and of System V init are listed");
+        if services.is_empty() || (!software::runs_systemd() && host.find_program("rc-status").is_some()) {
+            return Err(Failure::beyond_native(
+                "only the services of systemd and of System V init are listed",
+            ));
         }
         Ok(Plan::new().with("ansible_facts", json!({"services": services})))
     }

@@ -6,7 +6,7 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use super::user_home::{self, KeyOptions};
-use super::{Options, Presence, local_entry};
+use super::{Options, Presence, local_entry, need_shadow_tools};
 use crate::args::yes;
 use crate::files::{self, Attributes};
 use crate::host::{Group, User as Account};
@@ -31,7 +31,7 @@ pub struct User {
     append: bool,
     comment: Option<String>,
     home: Option<HostPath>,
-    shell: Option<String>,
+    shell: Option<HostPath>,
     #[serde(default = "yes", alias = "createhome")]
     create_home: bool,
     #[serde(default)]
@@ -93,6 +93,7 @@ impl Module for User {
         match (self.state, &found) {
             (Presence::Absent, None) => return Ok(plan),
             (Presence::Absent, Some(_)) => {
+                need_shadow_tools(host)?;
                 let delete = Program::new("userdel").flag("-f", self.force).flag("-r", self.remove);
                 plan.push(self.run(delete).property("state", "present", "absent"));
                 return Ok(plan.with("force", self.force).with("remove", self.remove));
@@ -109,6 +110,7 @@ impl Module for User {
         if let Some(account) = found.filter(|_| plan.changes.is_empty()) {
             return self.key.ensure(host, &account, self.force, plan);
         }
+        need_shadow_tools(host)?;
         Ok(plan.then(move |host, _| {
             let Some(account) = self.observe(host)? else { fail!("the user `{}` was not made", self.name) };
             let mut plan = Plan::new();
@@ -196,7 +198,7 @@ impl User {
             ("groups", "-G", old_groups, new_groups),
             ("comment", "-c", account.comment.clone(), self.comment.clone()),
             ("home", "-d", account.home.clone(), home.clone()),
-            ("shell", "-s", account.shell.clone(), self.shell.clone()),
+            ("shell", "-s", account.shell.clone(), self.shell.as_ref().map(ToString::to_string)),
         ];
         let differs = |option| {
             settings.iter().any(|it| it.1 == option && it.3.as_ref().is_some_and(|new| *new != it.2))

@@ -6,7 +6,7 @@ mod plugin;
 use std::path::Path;
 
 use moorline_project::{Diagnostic, playbook::Module};
-use moorline_protocol::{Effect, Foreign, Offer, OfferKind};
+use moorline_protocol::{Effect, Foreign, Offer, OfferKind, Referral};
 use moorline_transport::{Content, Job};
 
 pub(crate) use self::payload::Payloads;
@@ -48,19 +48,55 @@ pub(super) fn twin_for<'a>(
 ) -> Option<Module> {
     let known = &project.native.get(&*module.name)?.parameters;
     let lacking: Vec<_> = given.filter(|it| !known.contains(it)).collect();
-    if lacking.is_empty() || module.builtin().is_some_and(|name| ONLY_NATIVE.contains(&name)) {
-        return None;
-    }
-    let (collection, name) = module.name.rsplit_once('.')?;
-    let inside = Path::new(&collection.replace('.', "/")).join(format!("plugins/modules/{name}.py"));
-    let in_collection = || {
-        project.loader.modules.collection_roots().iter().map(|root| root.join(&inside)).find(|it| it.exists())
-    };
-    let file = if module.builtin().is_some() { None } else { Some(in_collection()?) };
-    let twin = Module { file, ..module.clone() };
+    let twin = (!lacking.is_empty()).then(|| twin_of(project, module))??;
     let source = std::fs::read_to_string(project.payloads.source_of(project, &twin).ok()?).ok()?;
     let documents = |name: &&str| source.lines().any(|line| line.trim().strip_suffix(':') == Some(name));
     lacking.iter().all(documents).then_some(twin)
+}
+
+fn twin_of(project: &Project, module: &Module) -> Option<Module> {
+    if let Some(name) = module.builtin() {
+        return (!ONLY_NATIVE.contains(&name)).then(|| module.clone());
+    }
+    let (collection, name) = module.name.rsplit_once('.')?;
+    let inside = Path::new(&collection.replace('.', "/")).join(format!("plugins/modules/{name}.py"));
+    let roots = project.loader.modules.collection_roots();
+    let file = roots.iter().map(|root| root.join(&inside)).find(|path| path.exists())?;
+    Some(Module { file: Some(file), ..module.clone() })
+}
+
+/// The task for the module that the agent referred it to. `None` if there is none that it may go to.
+pub(super) fn referred(request: &Request, referral: &Referral) -> Result<Option<Work>> {
+    let (project, mut args) = (request.project(), request.args()?);
+    let module = match (referral, request.module.builtin()) {
+        (Referral::Twin, _) => twin_of(project, &request.module),
+        (Referral::PackageManager(found), Some("package" | "dnf")) => {
+            args.take("use_backend");
+            let named = args.take_text("use").filter(|name| name != "auto");
+            package_module(project, found, named)?
+        }
+        (Referral::PackageManager(_), _) => None,
+    };
+    module.map(|module| prepare(request, &module, args)).transpose()
+}
+
+/// The task may name any module. A host gets to choose only among the package managers.
+fn package_module(project: &Project, found: &str, named: Option<String>) -> Result<Option<Module>> {
+    let name = match (found, named) {
+        ("dnf" | "dnf5", _) => {
+            return Ok(Some(Module {
+                name: format!("ansible.builtin.{found}").into(),
+                file: None,
+                action: None,
+            }));
+        }
+        (_, Some(name)) => name,
+        ("apk" | "pacman" | "portage" | "xbps" | "zypper", None) => format!("community.general.{found}"),
+        _ => return Ok(None),
+    };
+    let module = project.loader.modules.resolve(&name, &[])?;
+    check_support(&module)?;
+    Ok(Some(module))
 }
 
 pub(super) fn prepare(request: &Request, module: &Module, args: Args) -> Result<Work> {

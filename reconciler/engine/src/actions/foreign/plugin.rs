@@ -53,7 +53,7 @@ pub(super) fn prepare(request: &Request, name: &str, Args(args): Args) -> Result
     let (name, search_path, renderer) = (name.to_owned(), request.search_path(), request.renderer.clone());
     Ok(Work::steps(|connection| async move {
         let call = ActionCall { name, args, task, login: login(&connection), search_path };
-        servant.serve(call, renderer, &connection).await
+        connection.in_time(servant.serve(call, renderer, &connection)).await?
     }))
 }
 
