@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::gates::{OnFailedCheck, WrittenCheck, WrittenFreeze, WrittenWindow, Zone};
+use super::notify::{Audience, WrittenForge, WrittenReceiver};
 use super::resolve;
 use super::values::{Flag, Length, Period, Portion, Schedule, Several, Size};
 use crate::git::{Access, Remote, Signers};
@@ -34,6 +35,7 @@ pub struct Environment {
     pub sweep: Schedule,
     pub follows: Option<Following>,
     pub webhook_secret_file: Option<PathBuf>,
+    pub audience: Audience,
     pub settings: Settings,
 }
 
@@ -59,6 +61,9 @@ pub(super) struct Written {
     follow_after: Option<Length>,
     poll: Option<Period>,
     sweep: Option<Schedule>,
+    #[serde(default)]
+    notify: Vec<WrittenReceiver>,
+    commit_status: Option<WrittenForge>,
 
     playbook: Option<Several<String>>,
     #[serde(default)]
@@ -145,8 +150,18 @@ impl Written {
             sweep: self.sweep.clone().unwrap_or(Schedule::Every(DEFAULT_SWEEP)),
             follows: self.follows.clone().map(|environment| Following { environment, after }),
             webhook_secret_file: path(&self.webhook_secret_file),
+            audience: self.audience(name, dir)?,
             settings: self.settings(name, dir, extra_vars)?,
         })
+    }
+
+    fn audience(&self, name: &str, dir: &Path) -> Result<Audience> {
+        let receivers = self.notify.iter().enumerate();
+        let receivers =
+            receivers.map(|(index, it)| it.check(dir).with_context(|| format!("notify[{index}]")));
+        let forge =
+            self.commit_status.as_ref().map(|it| it.check(name, &self.repo, dir).context("commit_status"));
+        Ok(Audience { receivers: receivers.collect::<Result<_>>()?, forge: forge.transpose()?, link: None })
     }
 
     fn settings(self, name: &str, dir: &Path, extra_vars: Option<&Node>) -> Result<Settings> {

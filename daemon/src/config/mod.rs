@@ -2,6 +2,7 @@
 
 mod environment;
 mod gates;
+pub mod notify;
 #[cfg(test)]
 mod tests;
 pub mod values;
@@ -35,6 +36,7 @@ struct File {
     state_dir: Option<String>,
     listen: Option<values::Listen>,
     api_token_file: Option<String>,
+    public_url: Option<notify::WebAddress>,
     environments: BTreeMap<String, environment::Written>,
 }
 
@@ -50,7 +52,7 @@ impl Config {
         Self::parse(&text, &std::path::absolute(file)?).with_context(|| file.display().to_string())
     }
 
-    fn parse(text: &str, file: &Path) -> Result<Self> {
+    pub fn parse(text: &str, file: &Path) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
 
         // Variables must mean what they mean to Ansible, whose YAML is older than serde_yaml's.
@@ -70,8 +72,10 @@ impl Config {
         let dir = file.parent().unwrap_or(file);
         let environments = written.environments.into_iter().map(|(name, environment)| {
             let vars = tree.get("environments").and_then(|all| all.get(&name)?.get("extra_vars"));
-            let checked =
+            let mut checked =
                 environment.check(&name, dir, vars).with_context(|| format!("environments.{name}"))?;
+            let page = written.public_url.as_ref().map(|url| url.0.trim_end_matches('/'));
+            checked.audience.link = page.map(|page| format!("{page}/#/{name}"));
             Ok((name, checked))
         });
         let config = Self {

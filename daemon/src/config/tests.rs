@@ -57,6 +57,31 @@ fn values_mean_what_was_typed() {
 }
 
 #[test]
+fn a_forges_api_follows_from_the_repository() {
+    let cases = [
+        ("github", "git@github.com:ops/infra.git", "https://api.github.com/repos/ops/infra"),
+        ("github", "ssh://git@ssh.github.com:443/ops/infra", "https://api.github.com/repos/ops/infra"),
+        ("github", "https://me:pw@git.example/ops/infra/", "https://git.example/api/v3/repos/ops/infra"),
+        ("gitlab", "ssh://git@git.example:2222/a/b/c.git", "https://git.example/api/v4/projects/a%2Fb%2Fc"),
+        (
+            "forgejo",
+            "http://git.example:3000/git/ops/x.git",
+            "http://git.example:3000/git/api/v1/repos/ops/x",
+        ),
+    ];
+    for (forge, repo, wanted) in cases {
+        let text = format!(
+            "environments: {{a: {{repo: '{repo}', commit_status: {{forge: {forge}, token_file: t}}}}}}"
+        );
+        let config = Config::parse(&text, Path::new("/moorline.yml")).unwrap();
+        assert_eq!(
+            config.environments["a"].audience.forge.as_ref().unwrap().endpoint,
+            format!("{wanted}/statuses/")
+        );
+    }
+}
+
+#[test]
 fn a_mistake_is_named() {
     let cases = [
         ("pol: 30s", "unknown field `pol`"),
@@ -77,6 +102,10 @@ fn a_mistake_is_named() {
         ("follows: stage", "no environment `stage`"),
         ("windows: [{from: 22:00, to: 6:00}]", "`timezone`"),
         ("timezone: UTC\nfreezes: [{from: 01/02/2027, to: 2027-03-01}]", "not a date"),
+        ("notify: [{format: slack}]", "exactly one of `url` and `url_file`"),
+        ("notify: [{url: hooks.example/x}]", "not an http:// or https:// address"),
+        ("notify: [{url_file: x, only: halt}]", "unknown variant `halt`"),
+        ("commit_status: {forge: gitea, token_file: x}", "needs `api`"),
         ("checks: [{http: x, command: y}]", "exactly one of"),
         ("checks: [{prometheus: x, query: up}]", "`min` or `max`"),
     ];

@@ -9,11 +9,13 @@ use futures::FutureExt;
 use futures::future::{join_all, select_all};
 use notify::RecursiveMode;
 use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::task::{JoinHandle, JoinSet};
 use tracing::{Instrument, error, info, warn};
 
 use super::client::{Holder, reach};
+use super::notify::Term;
 use super::{Environment, Service, Status, http, socket, triggers};
 use crate::config::Config;
 
@@ -24,6 +26,8 @@ pub struct Daemon {
     config: Config,
     service: Arc<Service>,
     servers: JoinSet<()>,
+    /// SIGHUP asks for the configuration to be read, for file systems that report no changes.
+    hangups: Signal,
     loops: BTreeMap<String, JoinHandle<()>>,
 }
 
@@ -36,7 +40,7 @@ impl Daemon {
         let service = Service::new(store, &config, true)?;
         let mut servers = JoinSet::new();
         servers.spawn(socket::serve(socket::listen(&config.state_dir)?, service.clone()));
-        Ok(Self { config, service, servers, loops: BTreeMap::new() })
+        Ok(Self { config, service, servers, hangups: signal(SignalKind::hangup())?, loops: BTreeMap::new() })
     }
 
     pub async fn serve_http(&mut self) -> Result<()> {
@@ -95,6 +99,7 @@ impl Daemon {
                 () = &mut stop => break None,
                 index = first_to_end(&mut self.loops) => break self.loops.keys().nth(index).cloned(),
                 () = changed.notified() => self.reload().await,
+                _ = self.hangups.recv() => self.reload().await,
             }
         };
         self.stop_all();
@@ -206,6 +211,7 @@ impl Environment {
         }
         if once {
             self.controller.reconcile(true).await;
+            self.inform(Term::Once).await;
             return self.save_verified();
         }
         // Tasks of their own, so that they go on while the loop waits for the disk.
@@ -214,6 +220,8 @@ impl Environment {
         triggers.spawn(async move { fetcher.keep_fetching().await }.in_current_span());
         triggers.spawn(async move { sweeper.keep_sweeping().await }.in_current_span());
         triggers.spawn(async move { saver.keep_saving_verified().await }.in_current_span());
+        let informer = self.clone();
+        triggers.spawn(async move { informer.inform(Term::ForEver).await }.in_current_span());
         self.controller.reconcile(false).await;
         self.save_verified();
     }

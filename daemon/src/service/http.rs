@@ -3,10 +3,11 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::extract::{self, DefaultBodyLimit, Path, Query, State};
-use axum::http::{HeaderMap, Method, StatusCode, header, uri::Authority};
+use axum::body::{Bytes, HttpBody, to_bytes};
+use axum::extract::{self, FromRequest, Path, Query, State};
+use axum::http::{HeaderValue, Method, StatusCode, header, uri::Authority};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -14,22 +15,54 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::net::TcpListener;
-use tracing::{error, warn};
+use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
+use tokio::time::timeout;
+use tracing::warn;
 
-use super::{Request, Service, metrics, webhook};
+use super::{Request, Service, listener, metrics, page, webhook};
 use crate::config::read_secret;
 
 /// GitHub's own limit on a webhook's payload.
 const LARGEST_WEBHOOK: usize = 25 << 20;
 const LARGEST_REQUEST: usize = 1 << 20;
+/// A webhook has to be read before its sender is known, so this bounds the memory that strangers can take.
+const WEBHOOKS_AT_ONCE: usize = 4;
+/// A proxy on this machine calls from loopback, for a client that may be anywhere.
+const PROXY_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
+const BODY_PATIENCE: Duration = Duration::from_secs(10);
 
-struct Server {
-    service: Arc<Service>,
+pub(super) struct Server {
+    pub service: Arc<Service>,
     token_file: Option<PathBuf>,
     is_loopback: bool,
+    webhooks: Semaphore,
 }
 
-type Shared = State<Arc<Server>>;
+pub(super) type Shared = State<Arc<Server>>;
+pub(super) type Routes = Router<Arc<Server>>;
+
+pub(super) struct SmallBody(pub Bytes);
+
+impl FromRequest<Arc<Server>> for SmallBody {
+    type Rejection = Response;
+
+    async fn from_request(request: extract::Request, _: &Arc<Server>) -> Result<Self, Response> {
+        read_body(request, LARGEST_REQUEST).await.map(Self)
+    }
+}
+
+async fn read_body(request: extract::Request, largest: usize) -> Result<Bytes, Response> {
+    let too_large =
+        || refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("a body here has at most {largest} bytes"));
+    if request.body().size_hint().lower() > largest as u64 {
+        return Err(too_large());
+    }
+    match timeout(BODY_PATIENCE, to_bytes(request.into_body(), largest)).await {
+        Ok(body) => body.map_err(|_| too_large()),
+        Err(_) => Err(refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")),
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +74,8 @@ struct PlanFields {
 
 pub(super) async fn serve(listener: TcpListener, service: Arc<Service>, token_file: Option<PathBuf>) {
     let is_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
-    let server = Arc::new(Server { service, token_file, is_loopback });
+    let server =
+        Arc::new(Server { service, token_file, is_loopback, webhooks: Semaphore::new(WEBHOOKS_AT_ONCE) });
     let guarded = Router::new()
         .route(
             "/api/v1/status",
@@ -49,19 +83,36 @@ pub(super) async fn serve(listener: TcpListener, service: Arc<Service>, token_fi
         )
         .route("/api/v1/environments/{name}/history", get(history))
         .route("/api/v1/environments/{name}/hosts/{host}", get(host))
-        .route("/api/v1/environments/{name}/{verb}", post(act).layer(DefaultBodyLimit::max(LARGEST_REQUEST)))
+        .route("/api/v1/environments/{name}/{verb}", post(act))
+        .merge(page::data())
         .layer(middleware::from_fn_with_state(server.clone(), guard));
     let open = Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(scrape))
-        .route("/hooks/{name}", post(hook).layer(DefaultBodyLimit::max(LARGEST_WEBHOOK)));
-    if let Err(error) = axum::serve(listener, open.merge(guarded).with_state(server)).await {
-        error!("the HTTP server stopped: {error}");
-    }
+        .route("/hooks/{name}", post(hook))
+        .merge(page::files());
+    let router = open.merge(guarded).fallback(refusal_of_unknown).layer(middleware::map_response(confine));
+    listener::serve(listener, router.with_state(server)).await;
 }
 
-fn refusal(code: StatusCode, message: impl std::fmt::Display) -> Response {
+async fn refusal_of_unknown() -> Response {
+    refusal(StatusCode::NOT_FOUND, "there is nothing at this path")
+}
+
+/// Tells a browser to take each answer for what it says it is, and to keep none.
+async fn confine(mut response: Response) -> Response {
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, page::POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+pub(super) fn refusal(code: StatusCode, message: impl std::fmt::Display) -> Response {
     (code, Json(json!({"error": format!("{message:#}")}))).into_response()
 }
 
@@ -73,7 +124,12 @@ async fn guard(State(server): Shared, request: extract::Request, next: Next) -> 
         host.host() == "localhost"
             || host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     });
-    if server.is_loopback && is_local && matches!(*request.method(), Method::GET | Method::HEAD) {
+    let is_proxied = PROXY_HEADERS.iter().any(|name| headers.contains_key(*name));
+    if server.is_loopback
+        && is_local
+        && !is_proxied
+        && matches!(*request.method(), Method::GET | Method::HEAD)
+    {
         return next.run(request).await;
     }
     let Some(file) = &server.token_file else {
@@ -115,7 +171,7 @@ async fn ready(State(server): Shared) -> Response {
 }
 
 async fn scrape(State(server): Shared) -> Response {
-    match metrics::encode(&server.service) {
+    match block_in_place(|| metrics::encode(&server.service)) {
         Ok(text) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response(),
         Err(error) => refusal(StatusCode::INTERNAL_SERVER_ERROR, error),
     }
@@ -136,7 +192,7 @@ async fn host(State(server): Shared, Path((environment, host)): Path<(String, St
 async fn act(
     State(server): Shared,
     Path((environment, verb)): Path<(String, String)>,
-    body: Bytes,
+    SmallBody(body): SmallBody,
 ) -> Response {
     match request(environment, &verb, &body) {
         Ok(request) => server.answer(request).await,
@@ -163,12 +219,21 @@ fn request(environment: String, verb: &str, body: &[u8]) -> serde_json::Result<R
 }
 
 /// A webhook only prompts a fetch. Nothing in its payload is believed, or even read.
-async fn hook(State(server): Shared, Path(name): Path<String>, headers: HeaderMap, body: Bytes) -> Response {
+async fn hook(State(server): Shared, Path(name): Path<String>, request: extract::Request) -> Response {
     let environment = server.service.environment(&name).ok();
     let Some((environment, file)) =
         environment.as_ref().and_then(|it| Some((it, it.config.webhook_secret_file.as_ref()?)))
     else {
         return refusal(StatusCode::NOT_FOUND, "no environment of that name has a `webhook_secret_file`");
+    };
+    let (headers, Ok(Ok(_turn))) =
+        (request.headers().clone(), timeout(BODY_PATIENCE, server.webhooks.acquire()).await)
+    else {
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, "too many webhooks are being read");
+    };
+    let body = match read_body(request, LARGEST_WEBHOOK).await {
+        Ok(body) => body,
+        Err(refusal) => return refusal,
     };
     let secret = read_secret(file).inspect_err(|error| warn!("{error:#}"));
     if !secret.is_ok_and(|secret| webhook::is_authentic(&secret, &headers, &body)) {

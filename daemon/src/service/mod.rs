@@ -3,8 +3,11 @@
 pub mod client;
 pub mod daemon;
 mod http;
+mod listener;
 mod memo;
 mod metrics;
+mod notify;
+mod page;
 mod request;
 mod socket;
 mod triggers;
@@ -33,7 +36,7 @@ pub struct Service {
     /// Whether the controllers' loops run.
     is_live: bool,
     /// Why the configuration on disk is not the one in use.
-    config_error: Mutex<Option<String>>,
+    config_error: Arc<Mutex<Option<String>>>,
 }
 
 pub struct Environment {
@@ -44,6 +47,8 @@ pub struct Environment {
     dir: PathBuf,
     meters: Arc<metrics::Meters>,
     sweep_interval: Duration,
+    /// The service's.
+    config_error: Arc<Mutex<Option<String>>>,
     /// The ledger of the environment that it follows.
     leader: Option<Arc<Ledger>>,
     /// Asks for a fetch now.
@@ -54,8 +59,7 @@ pub struct Environment {
 
 impl Service {
     fn new(store: Store, config: &Config, is_live: bool) -> Result<Arc<Self>> {
-        let service =
-            Self { store, environments: RwLock::default(), is_live, config_error: Mutex::default() };
+        let service = Self { store, environments: RwLock::default(), is_live, config_error: Arc::default() };
         config.environments.values().try_for_each(|environment| service.add(environment).map(drop))?;
         Ok(Arc::new(service))
     }
@@ -89,6 +93,7 @@ impl Service {
             mirror,
             dir,
             meters,
+            config_error: self.config_error.clone(),
             sweep_interval: config.sweep.longest_gap(),
             leader: config
                 .follows

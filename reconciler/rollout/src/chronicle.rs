@@ -1,11 +1,13 @@
 //! What the events add up to that people like to know, and that no decision rests on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Event, Host, Revision};
+use crate::{Cause, Event, Host, Revision, Settled};
+
+const NOTES_KEPT: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +21,25 @@ pub struct Chronicle {
     pub changes: BTreeMap<Cause, u64>,
     /// How often a host was found to differ from a revision that it had completed.
     pub drifts: BTreeMap<Cause, u64>,
+    /// The last few events that are more than a host's part in a rollout, newest first.
+    pub notes: VecDeque<Note>,
+}
+
+/// An event in words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub at: Timestamp,
+    pub text: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Good,
+    Plain,
+    Warn,
+    Bad,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +103,36 @@ impl Chronicle {
         if let Some(rollout) = self.rollout.as_mut().filter(|rollout| rollout.ended_at.is_none()) {
             rollout.apply(at, event);
         }
+        if !is_routine(event) {
+            self.notes.push_front(Note::of(at, event));
+            self.notes.truncate(NOTES_KEPT);
+        }
+    }
+}
+
+fn is_routine(event: &Event) -> bool {
+    match event {
+        Event::HostInSync { .. } | Event::BatchStarted { .. } => true,
+        Event::TrialStarted { .. } | Event::TrialPassed { .. } => true,
+        Event::HostApplied { cause, .. } => matches!(cause, Cause::Commit | Cause::Schedule),
+        Event::HandlersSettled { how, .. } => *how != Settled::Dropped,
+        Event::RolloutEnded { untouched, .. } => untouched.is_empty(),
+        _ => event.is_bookkeeping(),
+    }
+}
+
+impl Note {
+    pub fn of(at: Timestamp, event: &Event) -> Self {
+        use Event::*;
+        let tone = match event {
+            RevisionRefused(_) | HostFailed { .. } | HostUnreachable { .. } => Tone::Bad,
+            PlanWaiting(_) | HostDrifted { .. } | RolledBack { .. } => Tone::Warn,
+            RevisionCompleted { .. } | HostApplied { .. } | HostInSync { .. } | TrialPassed { .. } => {
+                Tone::Good
+            }
+            _ => Tone::Plain,
+        };
+        Self { at, text: event.to_string(), tone }
     }
 }
 

@@ -20,7 +20,7 @@ mod verdict;
 mod wait;
 
 pub use calendar::{Calendar, Freeze, Window};
-pub use chronicle::{AcceptedCommit, BatchTrace, Chronicle, RolloutTrace};
+pub use chronicle::{AcceptedCommit, BatchTrace, Chronicle, Note, RolloutTrace, Tone};
 pub use describe::some_of;
 pub use event::{
     Baseline, Cause, Debt, Event, Failure, Hold, Leftover, Refusal, Settled, Tally, WaitingPlan,

@@ -16,16 +16,21 @@ pub(super) struct Reading {
     pub status: EnvironmentStatus,
     chronicle: Chronicle,
     is_refused: bool,
+    is_halted: bool,
     awaits_approval: bool,
 }
 
 impl Reading {
     pub fn of(environment: Arc<Environment>) -> Self {
-        let (chronicle, is_refused, awaits_approval) = environment
-            .controller
-            .ledger()
-            .with_fleet(|fleet| (fleet.chronicle.clone(), fleet.refusal.is_some(), fleet.waiting.is_some()));
-        Self { status: environment.controller.status(), environment, chronicle, is_refused, awaits_approval }
+        let (status, ledger) = (environment.controller.status(), environment.controller.ledger().clone());
+        ledger.with_fleet(|fleet| Self {
+            environment,
+            status,
+            chronicle: fleet.chronicle.clone(),
+            is_refused: fleet.refusal.is_some(),
+            is_halted: fleet.halted_by().next().is_some(),
+            awaits_approval: fleet.waiting.is_some(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -60,6 +65,9 @@ pub(super) const ENVIRONMENT_GAUGES: &[OfEnvironment] = &[
     }),
     ("rollout_progress_timestamp_seconds", "When a batch last began or ended, or when its soak ends", |it| {
         time(it.chronicle.rollout.as_ref().map(|trace| trace.moved_at))
+    }),
+    ("rollout_halted", "1 while a failed host holds others back, also during its retries", |it| {
+        one(it.is_halted)
     }),
     ("approval_waiting", "1 if a plan waits for approval", |it| one(it.awaits_approval)),
     ("revision_info", "The newest commit accepted", |it| {
