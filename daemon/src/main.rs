@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Keeps Linux hosts in the state that an Ansible repository describes.
 #[derive(Parser)]
@@ -24,13 +24,18 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(arguments());
+    let matches = command_line().get_matches_from(arguments());
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     runtime::on_large_stack(move || cli.command.run()).unwrap_or_else(|error| {
         // A diagnostic brings its own prefix.
         let message = format!("{error:#}");
         eprintln!("error: {}", message.strip_prefix("error: ").unwrap_or(&message));
         ExitCode::FAILURE
     })
+}
+
+fn command_line() -> clap::Command {
+    commands::examples::add_to(Cli::command())
 }
 
 /// The command line, with a link's name (`ansible-playbook`) turned into the command that it stands for.

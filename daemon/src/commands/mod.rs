@@ -20,9 +20,13 @@ macro_rules! commands {
     };
 }
 
+mod completions;
+pub mod examples;
+
 // The daemon, and the commands that talk to it.
 mod demo;
 mod history;
+mod init;
 mod orders;
 mod plan;
 mod run;
@@ -44,6 +48,7 @@ mod vault;
 // In the order of `--help`.
 commands! {
     Demo => demo,
+    Init => init,
     Run => run,
     Status => status,
     Plan => plan,
@@ -64,4 +69,5 @@ commands! {
     Inventory => inventory,
     Vault => vault,
     Install => install,
+    Completions => completions,
 }

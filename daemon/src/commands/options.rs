@@ -191,6 +191,7 @@ pub fn execute(
     }
     print_warnings(project.files.take_warnings());
     let ended = crate::runtime::block_on(async {
+        let (printer, _progress) = crate::output::progress::Watched::start(printer);
         let pool = Pool::new(PoolOptions { agents: crate::agents::embedded(), ..PoolOptions::default() });
         let pool = if options.mode == Mode::Apply { pool.locking(lock_options()) } else { pool };
         let ended = tokio::select! {
@@ -218,7 +219,7 @@ fn lock_options() -> LockOptions {
     LockOptions {
         purpose: "a run from the command line".to_owned(),
         patience: Duration::from_secs(60 * 60),
-        on_wait: Box::new(|held| eprintln!("{held}; waiting")),
+        on_wait: Box::new(|held| crate::output::print_error(format_args!("{held}; waiting"))),
     }
 }
 

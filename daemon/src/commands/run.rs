@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -7,7 +7,8 @@ use tracing::{Level, info};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::target::ConfigArg;
+use super::target::{ConfigArg, follow_daemon};
+use crate::output::progress::LogWriter;
 use crate::service::daemon::Daemon;
 use crate::{output, report, runtime};
 
@@ -38,9 +39,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     start_log(args.log_format, args.log_level);
     runtime::block_on(async {
         let stop = stop_signal()?;
+        let state_dir = config.state_dir.clone();
         let mut daemon = Daemon::open(config).await?;
         if args.once {
+            // A reader of JSON lines expects nothing else among them.
+            let progress = matches!(args.log_format, LogFormat::Text).then(|| follow_daemon(state_dir, None));
             let status = daemon.run_once(stop).await;
+            drop(progress);
             output::print(&report::status::all(&status));
             let is_converged = status.environments.values().all(|environment| environment.is_converged());
             return Ok(if is_converged { ExitCode::SUCCESS } else { ExitCode::FAILURE });
@@ -52,10 +57,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Only our own messages: a library's may hold what it sends, secrets included.
 fn start_log(format: LogFormat, level: Level) {
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(|| LogWriter).with_target(false);
     let registry = tracing_subscriber::registry().with(Targets::new().with_target("moorline", level));
     match format {
-        LogFormat::Text => registry.with(layer.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Text => registry.with(layer.with_ansi(output::takes_colour(&io::stderr()))).init(),
         LogFormat::Json => registry.with(layer.json().flatten_event(true).with_span_list(false)).init(),
     }
 }

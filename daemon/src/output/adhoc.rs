@@ -54,7 +54,7 @@ impl Supervisor for AdhocPrinter {
                 print(&lines);
             }
             Event::NoHostsMatched => eprintln!("warning: no host matches, so there is nothing to do"),
-            Event::Warning(warning) => eprintln!("warning: {warning}"),
+            Event::Warning(warning) => super::print_error(format_args!("warning: {warning}")),
             _ => {}
         }
     }

@@ -4,6 +4,7 @@ mod adhoc;
 pub mod diff;
 mod listing;
 mod playbook;
+pub mod progress;
 mod result;
 
 use std::{
@@ -20,13 +21,22 @@ pub use playbook::PlaybookPrinter;
 
 const WIDTH: usize = 79;
 
-static IS_COLOURED: LazyLock<bool> = LazyLock::new(|| {
-    let is_set = |name| {
-        std::env::var(name).is_ok_and(|value| !matches!(&*value.to_lowercase(), "" | "0" | "false" | "no"))
-    };
-    is_set("ANSIBLE_FORCE_COLOR")
-        || (io::stdout().is_terminal() && !is_set("NO_COLOR") && !is_set("ANSIBLE_NOCOLOR"))
-});
+static IS_COLOURED: LazyLock<bool> =
+    LazyLock::new(|| is_on("ANSIBLE_FORCE_COLOR") || takes_colour(&io::stdout()));
+
+/// As Ansible reads its switches.
+fn is_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| !matches!(&*value.to_lowercase(), "" | "0" | "false" | "no"))
+}
+
+fn is_dumb_terminal() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+}
+
+pub fn takes_colour(stream: &impl IsTerminal) -> bool {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    stream.is_terminal() && !is_refused && !is_on("ANSIBLE_NOCOLOR") && !is_dumb_terminal()
+}
 
 /// Text from a host keeps its lines and tabs, and can't steer the terminal.
 pub fn paint(colour: Option<AnsiColor>, text: impl Display) -> String {
@@ -49,7 +59,11 @@ fn colour(outcome: &Outcome) -> Option<AnsiColor> {
 /// One write, so that hosts' lines do not mix. A closed pipe must not stop a run half way.
 pub fn print(lines: &[String]) {
     let text: String = lines.iter().flat_map(|line| [line.as_str(), "\n"]).collect();
-    _ = io::stdout().lock().write_all(text.as_bytes());
+    _ = progress::above(|| io::stdout().lock().write_all(text.as_bytes()));
+}
+
+pub fn print_error(line: impl Display) {
+    _ = progress::above(|| writeln!(io::stderr(), "{line}"));
 }
 
 fn banner(title: &str) -> String {

@@ -157,7 +157,7 @@ impl Supervisor for PlaybookPrinter {
                 )]);
             }
             Event::Aborted => print(&[banner("NO MORE HOSTS LEFT")]),
-            Event::Warning(warning) => eprintln!("warning: {warning}"),
+            Event::Warning(warning) => super::print_error(format_args!("warning: {warning}")),
             Event::TaskStarted(_) | Event::FactsGathered { .. } | Event::DebtSettled { .. } => {}
         }
     }

@@ -48,8 +48,10 @@ pub fn run(_: Args) -> Result<ExitCode> {
         outcome.context("the demo was interrupted")?
     })?;
     dir.close()?;
-    print(&["\nThe temporary folder is gone. To do this with your own repository, see docs/operating.md."
-        .to_owned()]);
+    print(&[
+        "\nThe temporary folder is gone. To do this with your own repository, see docs/getting-started.md."
+            .to_owned(),
+    ]);
     Ok(ExitCode::SUCCESS)
 }
 
