@@ -139,3 +139,37 @@ fn server_https_needs_a_certificate_that_is_trusted() {
     succeed(site.command(crate::support::MOORLINE).args(["run", "--once"]).env("SSL_CERT_FILE", "tls.crt"));
     assert_eq!(crate::support::run(site.command("grep").args(["-r", &forge.token, "state"])).code, Some(1));
 }
+
+#[test]
+fn server_a_commits_status_follows_its_rollout() {
+    let mut site = Site::local(1, "");
+    let forge = Forge::start(&site, "http");
+    site.write("token", &forge.token);
+    let status = "commit_status: {forge: gitea, token_file: token}";
+    site.configure(&format!(
+        "repo: {}/ops/infra.git\ntoken_file: token\non_commit: approve\n{status}",
+        forge.web
+    ));
+    site.commit(&[]);
+    let first = push(&site);
+    site.start();
+    let reaches = |revision: &str, wanted: &str| {
+        let url = format!("{}/api/v1/repos/ops/infra/commits/{revision}/status", forge.web);
+        wait_until(&format!("the commit is {wanted}"), || {
+            let answer = succeed(site.command("curl").args(["-sS", "--oauth2-bearer", &forge.token, &url]));
+            let status = &serde_json::from_str::<Value>(&answer).unwrap()["statuses"][0];
+            status["context"] == "moorline/prod" && status["status"] == wanted
+        });
+    };
+    reaches(&first, "pending");
+    site.commit_workers(5);
+    let second = push(&site);
+    site.ok(&format!("approve prod {second}"));
+    reaches(&first, "warning");
+    reaches(&second, "success");
+    site.write("h1/broken", "");
+    site.commit_workers(6);
+    let third = push(&site);
+    site.ok(&format!("approve prod {third}"));
+    reaches(&third, "failure");
+}

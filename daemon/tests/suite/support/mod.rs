@@ -1,6 +1,8 @@
 //! What the tests share: the built program, folders of files, and lab fleets.
 
+mod browser;
 mod lab;
+mod receiver;
 mod site;
 
 use std::fs;
@@ -8,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use browser::Browser;
 pub use lab::Lab;
+pub use receiver::Receiver;
 pub use site::{APP, Server, Site, free_address, installed};
 
 pub const MOORLINE: &str = env!("CARGO_BIN_EXE_moorline");

@@ -1,0 +1,4 @@
+//! Monitoring and installing, on hosts with a real sshd.
+
+mod alerts;
+mod package;
