@@ -22,17 +22,22 @@ impl Common {
     fn give(self, order: Order) -> Result<ExitCode> {
         let target = self.config.target()?;
         target.chosen(Some(&self.environment))?;
-        let name = ["SUDO_USER", "USER", "LOGNAME"]
-            .iter()
-            .find_map(|name| std::env::var(name).ok().filter(|name| !name.is_empty()));
-        let by = name.unwrap_or_else(|| match rustix::process::getuid().as_raw() {
-            0 => "root".to_owned(),
-            id => format!("user {id}"),
-        });
+        let by = operator();
         let recorded: String = target.ask(Request::Order { environment: self.environment, order, by })?;
         print(&[paint(None, recorded)]);
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Who gives a command, as the ledger names them.
+pub(super) fn operator() -> String {
+    let name = ["SUDO_USER", "USER", "LOGNAME"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|name| !name.is_empty()));
+    name.unwrap_or_else(|| match rustix::process::getuid().as_raw() {
+        0 => "root".to_owned(),
+        id => format!("user {id}"),
+    })
 }
 
 /// A module for each command, from its help, its own arguments, and the order that they make.
@@ -62,7 +67,10 @@ orders! {
         /// The commit that the plan is for, or the start of its id
         #[arg(value_name = "SHA")]
         revision: String,
-    } => Order::Approve { revision };
+        /// Only if this plan still waits, as `status` numbers it. By default, the one that `plan` last showed you
+        #[arg(long, value_name = "NUMBER")]
+        plan: Option<u64>,
+    } => Order::Approve { revision, plan };
 
     /// Start no further batch or heal. Hosts are still checked
     pause {

@@ -102,10 +102,16 @@ impl Source for Mirror {
         &self,
         config: &mut moorline_project::Config,
         playbook_dirs: &[PathBuf],
+        is_trusted: bool,
     ) -> moorline_project::Result<Vec<String>> {
         let _providing = self.providing.lock();
-        let packages =
-            moorline_galaxy::provide(config, playbook_dirs, &self.dir.join("requirements"), &self.remote)?;
+        let packages = moorline_galaxy::provide(
+            config,
+            playbook_dirs,
+            &self.dir.join("requirements"),
+            &self.remote,
+            is_trusted,
+        )?;
         Ok(packages
             .iter()
             .map(|package| format!("{package} from {} (sha256 {})", package.source, package.digest))

@@ -39,7 +39,14 @@ pub fn summary(name: &str, status: &EnvironmentStatus) -> Vec<String> {
     let counts = if counts.is_empty() { "no hosts".to_owned() } else { counts.join(", ") };
     let head =
         paint(None, format!("{name}  {revision}{pinned}  {counts}  rollout {}{detail}", status.rollout));
-    std::iter::once(head).chain(status.error.iter().map(|error| error_line(error, 2))).collect()
+    let approval = status.plan.zip(status.pinned.as_ref().or(status.revision.as_ref()));
+    let approval = approval.map(|(plan, revision)| {
+        paint(None, format!("  to let it go ahead: moorline approve {name} {revision} --plan {plan}"))
+    });
+    std::iter::once(head)
+        .chain(approval)
+        .chain(status.error.iter().map(|error| error_line(error, 2)))
+        .collect()
 }
 
 pub fn host(name: &str, report: &HostReport) -> Vec<String> {

@@ -203,16 +203,16 @@ async fn act(
 fn request(environment: String, verb: &str, body: &[u8]) -> serde_json::Result<Request> {
     let mut fields: Map<String, Value> =
         if body.trim_ascii().is_empty() { Map::new() } else { serde_json::from_slice(body)? };
+    let by: Option<String> = fields.remove("by").map(serde_json::from_value).transpose()?;
+    let by = by.map_or("the API".to_owned(), |name| format!("{name} (API)"));
     Ok(match verb {
         "sweep" => Request::Sweep { environment },
         "plan" => {
             let PlanFields { revision, offline } = serde_json::from_value(fields.into())?;
-            Request::Plan { environment, revision, offline }
+            Request::Plan { environment, revision, offline, by }
         }
         _ => {
-            let by: Option<String> = fields.remove("by").map(serde_json::from_value).transpose()?;
             fields.insert("verb".into(), verb.into());
-            let by = by.map_or("the API".to_owned(), |name| format!("{name} (API)"));
             Request::Order { environment, order: serde_json::from_value(fields.into())?, by }
         }
     })

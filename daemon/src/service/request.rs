@@ -27,7 +27,7 @@ pub enum Request {
     /// [`EnvironmentStatus`].
     Sweep { environment: String },
     /// [`Plan`].
-    Plan { environment: String, revision: Option<String>, offline: bool },
+    Plan { environment: String, revision: Option<String>, offline: bool, by: String },
     /// What was recorded, in words.
     Order { environment: String, order: Order, by: String },
 }
@@ -94,8 +94,10 @@ impl Service {
                     environment.sweep().await?;
                     to_value(environment.controller.status())?
                 }
-                Request::Plan { revision, offline, .. } => {
-                    to_value(environment.plan(revision, offline).await.map_err(Error::msg)?)?
+                Request::Plan { revision, offline, by, .. } => {
+                    let plan = environment.plan(revision, offline).await.map_err(Error::msg)?;
+                    environment.controller.note_shown(&plan, &by).map_err(Error::msg)?;
+                    to_value(plan)?
                 }
                 Request::Order { order, by, .. } => environment.obey(order, &by, self.is_live).await?.into(),
             })
@@ -137,7 +139,14 @@ impl Environment {
                     _ => name,
                 };
                 let revision = self.with_mirror(move |mirror| mirror.fetch_named(&name)).await?;
-                let is_next = self.tip().await.is_ok_and(|tip| tip.as_ref() == Some(&revision));
+                let tip = self.tip().await.ok().flatten();
+                // With no ledger yet, as in CI, only the branch can say which servers are the fleet's.
+                if let Some(tip) =
+                    tip.as_ref().filter(|tip| **tip != revision && accepted.is_none() && !offline)
+                {
+                    _ = self.controller.plan(tip, true, false, crate::output::diff::unified).await;
+                }
+                let is_next = tip.as_ref() == Some(&revision);
                 (revision, is_next)
             }
             None => (

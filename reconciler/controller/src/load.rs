@@ -48,7 +48,9 @@ impl Controller {
         let mut config = Config::load(&root, &self.parts.environment)?;
         let playbook_dirs =
             settings.playbooks.iter().filter_map(|playbook| Some(root.join(playbook).parent()?.to_owned()));
-        let requirements = self.parts.source.provide(&mut config, &playbook_dirs.collect::<Vec<_>>())?;
+        let is_trusted = cleared || self.is_first(&revision);
+        let requirements =
+            self.parts.source.provide(&mut config, &playbook_dirs.collect::<Vec<_>>(), is_trusted)?;
         config.inventory_options.any_unparsed_is_failed = true;
         let is_operators = !settings.inventory.is_empty()
             && !self.inventory_paths(&config).any(|path| path.starts_with(&root));

@@ -7,6 +7,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use moorline_engine::Rehearsal;
 use moorline_rollout::{Host, Planner, Revision, Sight, Sights};
+use moorline_transport::Pool;
 
 use crate::load::Loaded;
 use crate::look::{Ask, Look};
@@ -40,6 +41,12 @@ impl Memory {
         self.refused = None;
     }
 
+    /// The hosts that a survey so far could not ask, and that therefore watch nothing.
+    fn unreached(&self) -> impl Iterator<Item = &Host> {
+        let sights = self.sights.surveys.values().flatten().flat_map(|survey| &survey.hosts);
+        sights.filter(|(_, sight)| matches!(sight, Sight::Unreachable(_))).map(|(host, _)| host)
+    }
+
     /// Marks hosts that the planner chose for a run that can't be made.
     pub fn block(&mut self, revision: &Revision, reasons: impl IntoIterator<Item = (Host, String)>) {
         if let Some(Ok(survey)) = self.sights.surveys.get_mut(revision) {
@@ -52,6 +59,17 @@ impl Controller {
     pub(crate) fn is_cleared(&self, revision: &Revision) -> bool {
         let (policy, sights) = (&self.parts.settings.policy, Sights::default());
         self.with_fleet(|fleet| Planner::new(fleet, policy, &sights, Timestamp::now()).is_cleared(revision))
+    }
+
+    /// The operator chose the repository as it first was, so its first commit may name any server.
+    pub(crate) fn is_first(&self, revision: &Revision) -> bool {
+        self.with_fleet(|fleet| fleet.accepted.is_none())
+            && self.inbox.borrow().tip.as_ref() == Some(revision)
+    }
+
+    pub(crate) fn pool_for(&self, revision: &Revision, cleared: bool) -> Arc<Pool> {
+        let pool = &self.parts.pool;
+        if !cleared && self.is_first(revision) { pool.introducing() } else { pool.clone() }
     }
 
     /// A preview sees more once the revision's commands may run.
@@ -87,8 +105,11 @@ impl Controller {
         let loaded = self.project(memory, revision, cleared).await?;
         let inventory = &loaded.project.inventory;
         let hosts = inventory.hosts().cloned().chain(inventory.resolve("localhost"));
-        let pool =
-            if is_target { self.parts.pool.watching(&self.watcher, hosts) } else { self.parts.pool.clone() };
+        let pool = if is_target {
+            self.pool_for(revision, cleared).watching(&self.watcher, hosts)
+        } else {
+            self.parts.pool.watching(&self.watcher, memory.unreached())
+        };
         let started = Instant::now();
         let look = self.look(&loaded, &pool, Ask::default()).await?;
         (self.parts.on_timed)(Work::Preview, started.elapsed());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use moorline_protocol::Diff;
-use moorline_rollout::{Cause, Host, HostRecord, OnCommit, Revision, Tally, Verdict};
+use moorline_rollout::{Cause, Event, Extent, Host, HostRecord, OnCommit, Revision, Tally, Verdict};
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
@@ -24,6 +24,9 @@ pub struct Plan {
     pub plays: Vec<PlayPlan>,
     /// What would hold the rollout up.
     pub obstacles: Vec<String>,
+    /// How far an approval may go that rests on it. An offline plan has no say in that.
+    #[serde(skip)]
+    extent: Option<Extent>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -80,14 +83,19 @@ impl Controller {
     ) -> Result<Plan, String> {
         self.parts.ledger.check().map_err(|error| error.to_string())?;
         let _checkouts = self.checkouts.read().await;
-        let (accepted, mut records) = self.with_fleet(|fleet| (fleet.accepted.clone(), fleet.hosts.clone()));
+        let (accepted, waiting, mut records) =
+            self.with_fleet(|fleet| (fleet.accepted.clone(), fleet.waiting.clone(), fleet.hosts.clone()));
+        if is_next && self.inbox.borrow().tip.is_none() {
+            self.offer(Ok(Some(revision.clone())));
+        }
         let would_apply = is_next
             && self.parts.settings.policy.on_commit == OnCommit::Apply
             && block_in_place(|| self.parts.source.inspect(revision, accepted.as_ref()))
                 .is_ok_and(|commit| commit.descends);
         let cleared = would_apply || self.is_cleared(revision);
         let ask = Ask { offline, diffs: Some(write_diff), ..Ask::default() };
-        let look = self.look(&self.load(revision, cleared).await?, &self.parts.pool, ask).await?;
+        let pool = self.pool_for(revision, cleared);
+        let look = self.look(&self.load(revision, cleared).await?, &pool, ask).await?;
         if offline {
             self.rebase_offline(&mut records, cleared).await?;
         }
@@ -97,9 +105,42 @@ impl Controller {
         };
         let hosts: BTreeMap<Host, HostPlan> = look.hosts.iter().map(plan_of).collect();
         let (plays, obstacles) = self.lay_out(&look, &hosts);
-        let leaving = records.into_keys().filter(|host| !hosts.contains_key(host)).collect();
+        let leaving: Vec<_> = records.keys().filter(|host| !hosts.contains_key(*host)).cloned().collect();
+        let to_run = look.hosts.iter().filter(|(host, _)| hosts[*host].cause.is_some());
+        let causes = to_run
+            .clone()
+            .flat_map(|(host, look)| records.get(host).unwrap_or(&unknown).causes(revision, &look.findings));
+        let mut extent = Extent {
+            revision: revision.clone(),
+            hosts: to_run.map(|(host, _)| host.clone()).collect(),
+            tasks: causes.map(|(finding, _)| finding.task).collect(),
+            removals: leaving.iter().cloned().collect(),
+        };
+        // What waited before this preview began is no growth, though the two may differ in what they see.
+        waiting.iter().filter(|it| it.revision == *revision).for_each(|it| extent.widen(it.extent()));
+        let is_due = is_next && self.parts.settings.policy.on_commit == OnCommit::Approve;
+        let counts = !offline && (is_due || waiting.is_some_and(|plan| plan.revision == *revision));
+        let extent = Some(extent).filter(|extent| counts && !extent.is_empty());
         let environment = self.parts.settings.name.clone();
-        Ok(Plan { environment, revision: revision.clone(), offline, hosts, leaving, plays, obstacles })
+        Ok(Plan {
+            environment,
+            revision: revision.clone(),
+            offline,
+            hosts,
+            leaving,
+            plays,
+            obstacles,
+            extent,
+        })
+    }
+
+    /// Ties that operator's next approval of the revision to `plan`.
+    pub fn note_shown(&self, plan: &Plan, to: &str) -> Result<(), String> {
+        let noted = self.decide(|fleet| {
+            let news = plan.extent.clone().filter(|extent| fleet.shown.get(to) != Some(extent));
+            (Vec::from_iter(news.map(|extent| Event::PlanShown { extent, to: to.to_owned() })), ())
+        });
+        noted.map_err(|error| error.to_string())
     }
 
     /// What the loop last saw of a host.

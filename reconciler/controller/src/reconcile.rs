@@ -54,13 +54,15 @@ impl Controller {
         memory: &mut Memory,
         reported: BTreeSet<String>,
     ) -> Result<Option<Timestamp>> {
-        let (Decision { step, waits }, target) = tokio::select! {
-            decided = self.think(memory, reported) => decided?,
+        let think = async {
+            self.catch_up(memory, reported).await?;
+            self.admit(memory).await?;
+            self.think(memory, |planner| planner.next()).await
+        };
+        let (step, target) = tokio::select! {
+            decided = think => decided?,
             () = self.stopping() => return Ok(None),
         };
-        self.view.send_modify(|view| {
-            (view.waits, view.swept, view.fault) = (Some(waits), Some(memory.sweeps), None)
-        });
         match step {
             Step::Run(run) => {
                 let started = Instant::now();
@@ -80,13 +82,12 @@ impl Controller {
         Ok(None)
     }
 
-    /// Reads the inbox only at its start, so that frequent sweeps can't keep it from ever acting.
-    /// Returns the decision, and the target that it was made for.
-    async fn think(
+    /// A round reads the inbox only here, so that frequent sweeps can't keep it from ever acting.
+    pub(crate) async fn catch_up(
         self: &Arc<Self>,
         memory: &mut Memory,
         reported: BTreeSet<String>,
-    ) -> Result<(Decision, Option<Revision>)> {
+    ) -> Result<()> {
         self.parts.ledger.check()?;
         let inbox = self.inbox.borrow().clone();
         memory.tip = inbox.tip;
@@ -99,12 +100,20 @@ impl Controller {
         } else if !reported.is_empty() {
             self.recheck(memory, reported).await;
         }
-        self.admit(memory).await?;
+        Ok(())
+    }
+
+    /// Records and previews until `ask` gives another step. Returns that, and the target that it is for.
+    pub(crate) async fn think(
+        self: &Arc<Self>,
+        memory: &mut Memory,
+        ask: fn(&Planner) -> Decision,
+    ) -> Result<(Step, Option<Revision>)> {
         loop {
             self.forget_outdated(memory);
             let (decision, target) = self.decide(|fleet| {
                 let decision =
-                    Planner::new(fleet, &self.parts.settings.policy, &memory.sights, Timestamp::now()).next();
+                    ask(&Planner::new(fleet, &self.parts.settings.policy, &memory.sights, Timestamp::now()));
                 let events =
                     if let Step::Record(events) = &decision.step { events.clone() } else { Vec::new() };
                 (events, (decision, fleet.target().cloned()))
@@ -116,12 +125,18 @@ impl Controller {
                 Step::Preview(revision) => {
                     self.preview(memory, revision, target.as_ref() == Some(revision)).await
                 }
-                _ => return Ok((decision, target)),
+                _ => {
+                    self.view.send_modify(|view| {
+                        (view.waits, view.swept, view.fault) =
+                            (Some(decision.waits), Some(memory.sweeps), None)
+                    });
+                    return Ok((decision.step, target));
+                }
             }
         }
     }
 
-    async fn preview(self: &Arc<Self>, memory: &mut Memory, revision: &Revision, is_target: bool) {
+    pub(crate) async fn preview(self: &Arc<Self>, memory: &mut Memory, revision: &Revision, is_target: bool) {
         match self.survey(memory, revision, self.is_cleared(revision), is_target).await {
             Ok(look) if is_target => {
                 self.publish(revision, &look);

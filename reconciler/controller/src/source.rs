@@ -15,10 +15,12 @@ pub trait Source: Send + Sync {
     fn checkout(&self, revision: &Revision) -> Result<PathBuf, String>;
 
     /// Installs the roles and collections that a checkout requires, adds them to `config`, and lists them.
+    /// Only a trusted one may say where a login goes.
     fn provide(
         &self,
         config: &mut Config,
         playbook_dirs: &[PathBuf],
+        is_trusted: bool,
     ) -> moorline_project::Result<Vec<String>>;
 
     /// Removes every other checkout.

@@ -69,6 +69,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_batch_exceeds_its_size_and_each_host_is_in_one() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..10_000 {
+            let total = random.usize(1..60);
+            let hosts: Vec<Text> = (0..random.usize(..=total)).map(|n| n.to_string().into()).collect();
+            let (first, percent) = (random.usize(1..9), random.usize(1..=100));
+            let serial = Serial(vec![BatchSize::Hosts(first as i64), BatchSize::Percent(percent as i64)]);
+            let batches = serial.batches(&hosts, total);
+            let limits = std::iter::once(first).chain(std::iter::repeat((total * percent / 100).max(1)));
+            assert!(batches.iter().zip(limits).all(|(batch, limit)| (1..=limit).contains(&batch.len())));
+            assert_eq!(batches.concat(), hosts);
+        }
+    }
+
+    #[test]
     fn sizes_follow_the_list_and_the_last_repeats() {
         let cases: [(&[&str], usize, usize, &[usize]); 7] = [
             (&["1", "25%"], 20, 20, &[1, 5, 5, 5, 4]),

@@ -14,7 +14,7 @@ use crate::{
     requirements::{Requirement, Requirements, Source},
     roles,
     server::Server,
-    store::{Pin, Store},
+    store::{DRAFT, Pin, Store},
     tree::{self, sha256},
 };
 
@@ -50,6 +50,7 @@ pub struct Fetcher<'a> {
     pub roles: Folders,
     pub collections: Folders,
     pub is_offline: bool,
+    pub is_cleared: bool,
     pub warnings: RefCell<Vec<Diagnostic>>,
     git: &'a dyn Git,
     pins: Vec<Pin>,
@@ -85,7 +86,18 @@ impl Folders {
 impl<'a> Fetcher<'a> {
     pub fn new(config: &'a Config, store: &'a Store, git: &'a dyn Git) -> Self {
         let (roles, collections, warnings, pins) = Default::default();
-        Self { config, store, server: None, roles, collections, is_offline: false, warnings, git, pins }
+        Self {
+            config,
+            store,
+            server: None,
+            roles,
+            collections,
+            is_offline: false,
+            is_cleared: true,
+            warnings,
+            git,
+            pins,
+        }
     }
 
     /// With `upgrade`, what met the requirements before does not count.
@@ -93,8 +105,12 @@ impl<'a> Fetcher<'a> {
         let identities =
             |list: &[Requirement]| list.iter().map(|entry| entry.identity() + "\n").collect::<String>();
         let key = identities(&requirements.roles) + "\n" + &identities(&requirements.collections);
+        // What a revision got before it was cleared is what it gets afterwards, if the servers are the same.
+        let servers = self.config.galaxy_servers().unwrap_or_default();
+        let draft = format!("{DRAFT}{}{key}", servers.iter().map(destination).collect::<String>());
         if !upgrade {
-            self.pins = self.store.pins(&key)?.or(self.store.pins(LATEST)?).unwrap_or_default();
+            let known = [&key, &draft, LATEST].into_iter().find_map(|key| self.store.pins(key).transpose());
+            self.pins = known.transpose()?.unwrap_or_default();
         }
         let mut found = collections::meet(self, &requirements.collections)?;
         found.extend(roles::meet(self, &requirements.roles)?);
@@ -112,7 +128,16 @@ impl<'a> Fetcher<'a> {
             ))
             .hint("name the version that you want in the requirements file"));
         }
-        [&key, LATEST].into_iter().try_for_each(|key| self.store.save_pins(key, &pins))?;
+        let keys = if self.is_cleared { vec![&key, LATEST] } else { vec![draft.as_str()] };
+        keys.into_iter().try_for_each(|key| self.store.save_pins(key, &pins))?;
+        // No request is pinned to these, but they too must be named, or the cache lets them go.
+        for Found { package, .. } in found.iter().filter(|found| found.is_cached && found.request.is_none()) {
+            let key = format!("{}files {}", if self.is_cleared { "" } else { DRAFT }, package.digest);
+            self.store.save_pins(&key, &[Pin { request: String::new(), package: package.clone() }])?;
+        }
+        for server in servers.iter().filter(|server| self.is_cleared && server.has_lent_login) {
+            self.store.save_pins(&destination(server), &[])?;
+        }
         Ok(found)
     }
 
@@ -145,6 +170,18 @@ impl<'a> Fetcher<'a> {
     /// The servers to ask for a requirement, in order.
     pub fn servers_for(&self, chosen: Option<&str>) -> Result<Vec<GalaxyServer>> {
         let servers = self.config.galaxy_servers()?;
+        let is_own_file =
+            self.config.file.as_ref().is_some_and(|file| file.starts_with(&self.config.base_dir));
+        for server in servers.iter().filter(|server| !self.is_cleared && is_own_file && server.has_lent_login)
+        {
+            if self.store.pins(&destination(server))?.is_none() {
+                return Err(Diagnostic::new(format!(
+                    "the login for the Galaxy server `{}` is not sent to {} until this revision is approved",
+                    server.name,
+                    public_url(server.login.get("auth_url").unwrap_or(&server.url))
+                )));
+            }
+        }
         let Some(chosen) = chosen.or(self.server.as_deref()) else { return Ok(servers) };
         let is_chosen = |server: &GalaxyServer| {
             server.name == chosen || server.url.trim_end_matches('/') == chosen.trim_end_matches('/')
@@ -202,6 +239,12 @@ impl<'a> Fetcher<'a> {
         let package = Package { kind, name: name.to_owned(), version, digest, source };
         Ok(Found { package, dir, is_cached: false, request: None })
     }
+}
+
+/// Where a server's login goes. Pins of this key, though empty, say that a cleared revision sent it there.
+fn destination(server: &GalaxyServer) -> String {
+    let GalaxyServer { name, url, validate_certs, login, .. } = server;
+    format!("server {name} {url} {validate_certs} {}\n", login.get("auth_url").map_or("", String::as_str))
 }
 
 fn unpacked(file: &Path, source: String, scratch: TempDir) -> Result<Fetched> {

@@ -78,11 +78,14 @@ impl Package {
 
 /// Meets the requirements of the checkout in `config.base_dir` from `cache`, a folder that lasts, and puts
 /// the result in front of the search paths of `config`. Warnings go to `config.warnings`.
+///
+/// A revision that is not cleared to apply gets no say in where a login goes, or in what others are given.
 pub fn provide(
     config: &mut Config,
     playbook_dirs: &[PathBuf],
     cache: &Path,
     git: &dyn Git,
+    is_cleared: bool,
 ) -> Result<Vec<Package>> {
     let dirs: Vec<_> = std::iter::once(&config.base_dir).chain(playbook_dirs).cloned().collect();
     let requirements = Requirements::read(&find_requirements(&dirs), config)?;
@@ -98,7 +101,9 @@ pub fn provide(
     let mut fetcher = Fetcher::new(config, &store, git);
     fetcher.roles = folders("roles", &config.roles_path);
     fetcher.collections = folders("collections", &config.collections_path);
+    fetcher.is_cleared = is_cleared;
     let found = fetcher.meet(&requirements, false)?;
+    store.prune()?;
     let linked = config.base_dir.join(LINKS);
     place::link(&found, &linked)?;
     let warnings = fetcher.warnings.take();

@@ -4,10 +4,13 @@
 //! requirements.
 
 use std::{
+    cmp::Reverse,
+    collections::HashSet,
     fs::{self, DirBuilder, File},
     io::{self, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use moorline_project::Result;
@@ -15,6 +18,12 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Doing, Package, tree::sha256};
+
+/// Starts the key, and the file's name, of pins that only a revision which was not cleared has used.
+pub const DRAFT: &str = "draft-";
+/// Pins go when they are this old, and that many others of their kind have been used since.
+const KEPT_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+const KEPT_SETS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
@@ -67,7 +76,8 @@ impl Store {
     }
 
     fn pins_file(&self, key: &str) -> PathBuf {
-        self.dir.join("pins").join(sha256(format!("{}\0{key}", self.scope)) + ".json")
+        let kind = if key.starts_with(DRAFT) { DRAFT } else { "" };
+        self.dir.join("pins").join(format!("{kind}{}.json", sha256(format!("{}\0{key}", self.scope))))
     }
 
     pub fn pins(&self, key: &str) -> Result<Option<Vec<Pin>>> {
@@ -77,10 +87,12 @@ impl Store {
     }
 
     pub fn save_pins(&self, key: &str, pins: &[Pin]) -> Result<()> {
+        let path = self.pins_file(key);
         if self.pins(key)?.as_deref() == Some(pins) {
-            return Ok(());
+            let used = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            return used.doing(format!("write {}", path.display()));
         }
-        let (path, scratch) = (self.pins_file(key), self.scratch()?);
+        let scratch = self.scratch()?;
         let write = || -> io::Result<()> {
             let mut file = NamedTempFile::new_in(&scratch)?;
             file.write_all(&serde_json::to_vec_pretty(pins)?)?;
@@ -89,5 +101,68 @@ impl Store {
             File::open(self.dir.join("pins"))?.sync_all()
         };
         write().doing(format!("write {}", path.display()))
+    }
+
+    /// Removes pins that have long been out of use, and the packages that no pins name.
+    pub fn prune(&self) -> Result<()> {
+        let prune = || -> io::Result<()> {
+            let mut sets = Vec::new();
+            for entry in fs::read_dir(self.dir.join("pins"))? {
+                let entry = entry?;
+                let is_draft = entry.file_name().to_string_lossy().starts_with(DRAFT);
+                sets.push((is_draft, Reverse(entry.metadata()?.modified()?), entry.path()));
+            }
+            sets.sort();
+            let mut named = HashSet::new();
+            let ranked =
+                sets.chunk_by(|one, other| one.0 == other.0).flat_map(|kind| kind.iter().enumerate());
+            for (rank, (_, Reverse(used), file)) in ranked {
+                if rank >= KEPT_SETS && used.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+                    fs::remove_file(file)?;
+                } else {
+                    let pins: Vec<Pin> = serde_json::from_slice(&fs::read(file)?)?;
+                    named.extend(pins.iter().map(|pin| self.package(&pin.package.digest)));
+                }
+            }
+            // A package leaves its place whole, or a crash would leave half of it to be used.
+            let bin = tempfile::tempdir_in(self.dir.join("scratch"))?;
+            for entry in fs::read_dir(self.dir.join("packages"))? {
+                let entry = entry?;
+                if !named.contains(&entry.path()) {
+                    fs::rename(entry.path(), bin.path().join(entry.file_name()))?;
+                }
+            }
+            Ok(())
+        };
+        prune().doing(format!("tidy the cache {}", self.dir.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Kind;
+
+    #[test]
+    fn only_what_is_both_old_and_superseded_is_pruned() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path(), "").unwrap();
+        let use_once = |key: &str, days_ago: u32| {
+            let (name, version, source) = Default::default();
+            let package = Package { kind: Kind::Role, name, version, digest: key.into(), source };
+            fs::create_dir(store.package(key)).unwrap();
+            store.save_pins(key, &[Pin { request: String::new(), package }]).unwrap();
+            let used = SystemTime::now() - Duration::from_secs(24 * 3600) * days_ago;
+            File::open(store.pins_file(key)).unwrap().set_modified(used).unwrap();
+        };
+        use_once("in-service", 400);
+        use_once("draft-old", 91);
+        use_once("draft-recent", 89);
+        (0..KEPT_SETS).for_each(|number| use_once(&format!("draft-{number}"), 1));
+        fs::create_dir(store.package("stray")).unwrap();
+        store.prune().unwrap();
+        let kept =
+            ["in-service", "draft-old", "draft-recent", "stray"].map(|key| store.package(key).exists());
+        assert_eq!(kept, [true, false, true, false]);
     }
 }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::planner::Situation;
 use crate::{
     Cause, Digest, Event, Finding, Host, HostRecord, OnCommit, OnDrift, Planner, Policy, Preview, Revision,
-    Sight, Wait,
+    Seen, Sight, Wait,
 };
 
 /// A failed host's first run and its retries.
@@ -51,6 +51,9 @@ impl<'a, 'p> Case<'a, 'p> {
 
     pub fn need(&self) -> Need<'a> {
         let (record, target) = (self.record, self.situation.target);
+        if let Some(need) = self.hidden() {
+            return need;
+        }
         let preview = match self.look(target).map_err(|need| *need) {
             Ok(preview) => preview,
             Err(Need::Wait(wait)) if !self.runs_target() => return self.stay_behind(wait),
@@ -75,6 +78,26 @@ impl<'a, 'p> Case<'a, 'p> {
             }
             // The commit means nothing to this host, so it does not excuse a heal from `on_drift`.
             None => self.heal(target, &self.causes),
+        }
+    }
+
+    /// A revision that is not cleared can't reach every host, so the host's own revision says if it is down.
+    fn hidden(&self) -> Option<Need<'a>> {
+        let (record, target) = (self.record, self.situation.target);
+        let basis = self.basis().filter(|_| !self.situation.is_cleared)?;
+        let survey = self.planner.sights.surveys.get(target)?.as_ref().ok()?;
+        matches!(survey.hosts.get(self.host)?, Sight::Unreachable(_)).then_some(())?;
+        match self.look(basis).map_err(|need| *need) {
+            Err(need @ Need::Preview(_)) => Some(need),
+            Err(_) => None,
+            Ok(_) if record.unreachable.is_some() => {
+                Some(Need::Record(Event::HostReachable { host: self.host.clone() }))
+            }
+            Ok(_) if record.completed.as_ref() == Some(target) => Some(self.keep_at(basis)),
+            Ok(_) if self.planner.policy.on_commit == OnCommit::Approve => {
+                Some(self.stay_behind(Wait::Clearance))
+            }
+            Ok(_) => Some(self.stay_behind(Wait::CommitsReported)),
         }
     }
 
@@ -132,6 +155,12 @@ impl<'a, 'p> Case<'a, 'p> {
         let (record, target) = (self.record, self.situation.target);
         let cleared = self.runs_target() || self.commit_gate().or_else(|| self.halt_gate()).is_none();
         let baseline = record.baseline_in_sync(target, preview);
+        // A host that no cleared revision describes could not be healed, nor looked at in full.
+        let keeps_basis = record.runnable.is_some()
+            && (baseline.desired.is_empty() || record.completed.as_ref() == Some(target));
+        if !self.situation.is_cleared && !keeps_basis && self.planner.policy.on_commit == OnCommit::Approve {
+            return self.stay_behind(Wait::Clearance);
+        }
         // A new fingerprint alone is no news, or a task that reads the free memory would fill the ledger.
         let news = record.completed.as_ref() != Some(target)
             || cleared != self.runs_target()
@@ -147,10 +176,14 @@ impl<'a, 'p> Case<'a, 'p> {
                 baseline,
             });
         }
+        // Before it is cleared, the target's probes do not run, so only the host's own revision sees all drift.
+        let is_blind =
+            !self.situation.is_cleared && preview.iter().any(|found| found.seen == Seen::Unverified);
         match &record.runnable {
             Some(basis) if basis != target && self.is_full_run_due() => {
                 self.stay_behind(Wait::CommitApproval)
             }
+            Some(basis) if is_blind => self.keep_at(basis),
             Some(_) => self.heal(target, &self.causes),
             None => self.drift_news(&self.causes).unwrap_or(Need::Nothing),
         }
@@ -158,17 +191,19 @@ impl<'a, 'p> Case<'a, 'p> {
 
     /// The target may not run here, so the host is kept at the revision that it has.
     fn stay_behind(&self, wait: Wait) -> Need<'a> {
-        // Going back would undo the part of a newer revision that did run.
-        let Some(basis) = self.record.runnable.as_ref().filter(|basis| !self.has_left(basis)) else {
-            return Need::Wait(wait);
-        };
-        match self
-            .look(basis)
-            .map_or_else(|need| *need, |old| self.heal(basis, &self.record.causes(basis, old)))
-        {
-            Need::Nothing => Need::Wait(wait),
-            need => need,
+        match self.basis().map(|basis| self.keep_at(basis)) {
+            None | Some(Need::Nothing) => Need::Wait(wait),
+            Some(need) => need,
         }
+    }
+
+    /// The revision that heals use. Going back to it would undo the part of a newer one that did run.
+    fn basis(&self) -> Option<&'a Revision> {
+        self.record.runnable.as_ref().filter(|basis| !self.has_left(basis))
+    }
+
+    fn keep_at(&self, basis: &'a Revision) -> Need<'a> {
+        self.look(basis).map_or_else(|need| *need, |old| self.heal(basis, &self.record.causes(basis, old)))
     }
 
     fn heal(&self, revision: &'a Revision, causes: &Causes) -> Need<'a> {

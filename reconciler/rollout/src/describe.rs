@@ -55,7 +55,10 @@ impl fmt::Display for Event {
                 (true, _) => write!(f, "left the fleet: {}", some_of(left)),
                 _ => write!(f, "joined the fleet: {}; left it: {}", some_of(joined), some_of(left)),
             },
-            Self::PlanWaiting(plan) => write!(f, "{} waits: {}", plan.revision, plan.reason),
+            Self::PlanWaiting(plan) => {
+                write!(f, "{} waits as plan {}: {}", plan.revision, plan.number, plan.reason)
+            }
+            Self::PlanShown { extent, to } => write!(f, "{to} was shown the plan for {}", extent.revision),
             Self::NothingWaiting => write!(f, "nothing waits for approval"),
             Self::Approved { plan, by } if plan.hosts.is_empty() => {
                 write!(f, "{by} approved {}", plan.revision)

@@ -1,11 +1,11 @@
 //! What the ledger records: everything that decides whether something runs again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Host, Revision};
+use crate::{Digest, Extent, Host, Revision, WaitingPlan};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -35,6 +35,10 @@ pub enum Event {
 
     PlanWaiting(WaitingPlan),
     NothingWaiting,
+    PlanShown {
+        extent: Extent,
+        to: String,
+    },
     Approved {
         plan: WaitingPlan,
         by: String,
@@ -184,18 +188,6 @@ pub struct Refusal {
     pub approvable: bool,
 }
 
-/// All that waits for approval. An approval covers this and no more.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WaitingPlan {
-    pub revision: Revision,
-    pub reason: String,
-    pub hosts: BTreeSet<Host>,
-    /// What the revision changes, if it is the revision that waits.
-    pub tasks: Option<BTreeSet<Digest>>,
-    /// Hosts that would leave the fleet.
-    pub removals: BTreeSet<Host>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hold {
     pub reason: String,
@@ -325,6 +317,7 @@ impl Event {
                 | Self::HandlersSettled { how: Settled::Cancelled, .. }
                 | Self::BatchFinished { .. }
                 | Self::NothingWaiting
+                | Self::PlanShown { .. }
         )
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Chronicle, Digest, Event, Host, HostRecord, Refusal, Revision, WaitingPlan};
+use crate::{Cause, Chronicle, Digest, Event, Extent, Host, HostRecord, Refusal, Revision, WaitingPlan};
 
 /// How far back a rollback can go.
 const COMPLETED_KEPT: usize = 100;
@@ -26,6 +26,10 @@ pub struct Fleet {
     /// Started and not ended. After a crash, this is the one that was cut short.
     pub rollout: Option<Rollout>,
     pub waiting: Option<WaitingPlan>,
+    /// The number of the last plan that waited.
+    pub(crate) last_plan: u64,
+    /// The plan that each operator last looked at, until they approve it.
+    pub shown: BTreeMap<String, Extent>,
     /// What operators have approved of the target.
     pub(crate) approval: Option<Approval>,
     pub(crate) approved_removals: BTreeSet<Host>,
@@ -92,6 +96,7 @@ impl Fleet {
             Event::RefusalOverruled { revision, .. } => self.overruled = Some(revision.clone()),
             Event::RevisionCompleted { revision } => {
                 self.completed_at = self.completed_at.or((self.target() == Some(revision)).then_some(at));
+                self.shown.retain(|_, extent| extent.revision != *revision);
                 self.completed.retain(|earlier| earlier != revision);
                 self.completed.push(revision.clone());
                 self.completed.drain(..self.completed.len().saturating_sub(COMPLETED_KEPT));
@@ -104,11 +109,13 @@ impl Fleet {
                 );
                 self.approved_removals.retain(|host| !left.contains(host));
             }
+            Event::PlanShown { extent, to } => _ = self.shown.insert(to.clone(), extent.clone()),
             Event::PlanWaiting(plan) => {
+                self.last_plan = plan.number;
                 self.waiting = Some(plan.clone()).filter(|plan| self.target() == Some(&plan.revision))
             }
             Event::NothingWaiting => self.waiting = None,
-            Event::Approved { plan, .. } => self.approve(plan),
+            Event::Approved { plan, by } => self.approve(plan, by),
             Event::Paused { .. } => self.paused = Some(event.to_string()),
             Event::Resumed { .. } => self.paused = None,
             Event::Adopted { hosts, .. } => self.adopts_first_hosts = hosts.is_empty(),
@@ -167,8 +174,9 @@ impl Fleet {
     }
 
     /// Hosts that are down are covered too, so that they catch up if they need no more than the others did.
-    fn approve(&mut self, plan: &WaitingPlan) {
+    fn approve(&mut self, plan: &WaitingPlan, by: &str) {
         self.waiting = None;
+        self.shown.remove(by);
         self.approved_removals.extend(plan.removals.iter().cloned());
         if let Some(tasks) = &plan.tasks {
             let approval = self.approval.get_or_insert_default();

@@ -3,6 +3,7 @@
 //! The ledger is a list of [`Event`]s, and a [`Fleet`] is what they add up to. A [`Planner`] looks at a
 //! fleet and its latest [`Sights`] and names the next [`Step`], which its caller then takes.
 
+mod approval;
 mod calendar;
 mod case;
 mod chronicle;
@@ -19,12 +20,11 @@ mod status;
 mod verdict;
 mod wait;
 
+pub use approval::{Extent, WaitingPlan};
 pub use calendar::{Calendar, Freeze, Window};
 pub use chronicle::{AcceptedCommit, BatchTrace, Chronicle, Note, RolloutTrace, Tone};
 pub use describe::some_of;
-pub use event::{
-    Baseline, Cause, Debt, Event, Failure, Hold, Leftover, Refusal, Settled, Tally, WaitingPlan,
-};
+pub use event::{Baseline, Cause, Debt, Event, Failure, Hold, Leftover, Refusal, Settled, Tally};
 pub use fleet::{Fleet, Rollout};
 pub use ids::{Digest, Host, Revision};
 pub use order::Order;

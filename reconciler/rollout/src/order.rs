@@ -11,6 +11,8 @@ use crate::{Event, Fleet, Hold, Host, HostRecord, Revision, some_of};
 pub enum Order {
     Approve {
         revision: String,
+        /// The number of the plan that the operator saw.
+        plan: Option<u64>,
     },
     Pause {
         #[serde(default)]
@@ -44,7 +46,7 @@ impl Fleet {
     pub fn obey(&self, order: Order, by: &str, now: Timestamp) -> Result<Event, String> {
         let by = by.to_owned();
         match order {
-            Order::Approve { revision } => self.approval_of(&revision, by),
+            Order::Approve { revision, plan } => self.approval_of(&revision, plan, by),
             Order::Pause { reason } => Ok(Event::Paused { reason, by }),
             Order::Resume {} if self.paused.is_none() => Err("the environment is not paused".into()),
             Order::Resume {} => Ok(Event::Resumed { by }),
@@ -71,33 +73,6 @@ impl Fleet {
                 Ok(Event::RolledBack { revision: self.good(revision.as_deref())?, by })
             }
             Order::Adopt { hosts } => Ok(Event::Adopted { hosts: self.chosen(hosts, |_| true)?, by }),
-        }
-    }
-
-    fn approval_of(&self, named: &str, by: String) -> Result<Event, String> {
-        if let Some(refusal) = self.refusal.as_ref().filter(|refusal| refusal.revision.is_named_by(named)) {
-            let revision = refusal.revision.clone();
-            return match refusal.approvable {
-                true => Ok(Event::RefusalOverruled { revision, by }),
-                false => Err(format!("approval can't help {revision}: {}", refusal.reason)),
-            };
-        }
-        match &self.waiting {
-            Some(plan) if plan.revision.is_named_by(named) => Ok(Event::Approved { plan: plan.clone(), by }),
-            Some(plan) => Err(format!("the plan that waits is for {}, not for {named}", plan.revision)),
-            None => {
-                // No plan can be made for hosts that only one of the revision's programs can reach.
-                let is_unreached = self
-                    .hosts
-                    .values()
-                    .any(|record| record.completed.as_ref() != self.target() && record.unreachable.is_some());
-                let target = self.target().filter(|target| {
-                    is_unreached && target.is_named_by(named) && self.overruled.as_ref() != Some(target)
-                });
-                let revision =
-                    target.ok_or_else(|| format!("no plan for {named} waits for approval"))?.clone();
-                Ok(Event::RefusalOverruled { revision, by })
-            }
         }
     }
 

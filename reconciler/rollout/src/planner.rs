@@ -56,6 +56,8 @@ pub struct Planner<'a> {
 /// What holds for every host, worked out once for each decision.
 pub(crate) struct Situation<'a> {
     pub target: &'a Revision,
+    /// Whether the target's commands may run.
+    pub is_cleared: bool,
     /// Whether the target failed on a host.
     pub halted: bool,
     pub spared: BTreeSet<&'a Host>,
@@ -95,10 +97,18 @@ impl<'a> Planner<'a> {
 
     /// Every difference is recorded before anything runs, and a run rests on a preview in the sights.
     pub fn next(&self) -> Decision {
-        let only = |step| Decision { step, waits: Waits::new() };
-        if let Some(event) = self.rollout_ended(false).or_else(|| self.automatic_rollback()) {
-            return only(Step::Record(vec![event]));
+        match self.rollout_ended(false).or_else(|| self.automatic_rollback()) {
+            Some(event) => only(Step::Record(vec![event])),
+            None => self.decide(|_| true),
         }
+    }
+
+    /// While the open rollout soaks. The only run that it names is a heal, for which the rollout makes way.
+    pub fn meanwhile(&self) -> Decision {
+        self.decide(|cause| cause == Cause::Drift)
+    }
+
+    fn decide(&self, is_urgent: fn(Cause) -> bool) -> Decision {
         let Some(target) = self.fleet.target() else { return only(Step::Rest(None)) };
         let Some(survey) = self.sights.surveys.get(target) else {
             return only(Step::Preview(target.clone()));
@@ -116,6 +126,7 @@ impl<'a> Planner<'a> {
         if let Some(revision) = needs.previews.pop_first() {
             return only(Step::Preview(revision.clone()));
         }
+        needs.runs.retain(|_, hosts| hosts.values().copied().any(is_urgent));
         let run = self.choose_run(target, &mut needs);
         let news: Vec<_> = self
             .waiting_news(&situation, &needs)
@@ -202,6 +213,7 @@ impl<'a> Planner<'a> {
         });
         Situation {
             target,
+            is_cleared: self.is_cleared(target),
             halted: halting.clone().any(|record| record.begun().any(|revision| revision == target)),
             spared: halting.flat_map(|record| &record.spares).collect(),
             over_heal_limit: drifted.count() > self.policy.heal_limit.of(self.fleet.hosts.len()),
@@ -294,17 +306,28 @@ impl<'a> Planner<'a> {
             .filter(|(_, wait)| **wait != Wait::RemovalApproval)
             .map(|(_, wait)| wait.to_string())
             .collect();
-        reasons.extend((!needs.unapproved.is_empty()).then(|| Wait::CommitApproval.to_string()));
+        let is_unapproved =
+            !needs.unapproved.is_empty() || needs.waits.values().any(|wait| *wait == Wait::Clearance);
+        reasons.extend(is_unapproved.then(|| Wait::CommitApproval.to_string()));
         if !situation.removals.is_empty() {
             reasons.insert(format!("{} ({})", Wait::RemovalApproval, some_of(&situation.removals)));
         }
-        let plan = (!reasons.is_empty()).then(|| WaitingPlan {
+        let drift = hosts.iter().filter_map(|host| self.fleet.hosts[host].drift.as_ref());
+        let drift = drift.flat_map(|drift| drift.tasks.keys().copied()).collect();
+        let mut plan = (!reasons.is_empty()).then(|| WaitingPlan {
+            number: self.fleet.last_plan + 1,
+            drift,
             revision: situation.target.clone(),
             reason: Vec::from_iter(reasons).join("; "),
             hosts,
-            tasks: (!needs.unapproved.is_empty()).then(|| needs.unapproved_tasks.clone()),
+            tasks: is_unapproved.then(|| needs.unapproved_tasks.clone()),
             removals: situation.removals.clone(),
         });
+        if let (Some(new), Some(old)) = (&mut plan, &self.fleet.waiting)
+            && old.covers(new)
+        {
+            new.number = old.number;
+        }
         (plan != self.fleet.waiting).then(|| plan.map_or(Event::NothingWaiting, Event::PlanWaiting))
     }
 
@@ -333,4 +356,8 @@ impl<'a> Planner<'a> {
     pub(crate) fn next_full_run(&self, record: &HostRecord) -> Option<Timestamp> {
         record.last_run?.checked_add(self.policy.full_run_after?).ok()
     }
+}
+
+fn only(step: Step) -> Decision {
+    Decision { step, waits: Waits::new() }
 }

@@ -17,6 +17,8 @@ pub struct EnvironmentStatus {
     pub rollout: RolloutState,
     /// What the rollout is doing, or waiting for.
     pub detail: Option<String>,
+    /// The number of the plan that waits for approval.
+    pub plan: Option<u64>,
     pub error: Option<String>,
     /// Whether the last fetch worked, if there was one.
     pub fetched: Option<bool>,
@@ -107,6 +109,7 @@ impl EnvironmentStatus {
             detail,
             error: refusal
                 .map(|refusal| format!("commit {} is refused: {}", refusal.revision, refusal.reason)),
+            plan: fleet.waiting.as_ref().map(|plan| plan.number),
             fetched: None,
             batch: running.map(|rollout| rollout.batch),
             runs: fleet.runs.clone(),

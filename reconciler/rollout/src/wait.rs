@@ -12,6 +12,8 @@ pub type Waits = BTreeMap<Host, Wait>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Wait {
     CommitApproval,
+    /// The host needs no run as far as can be seen, but only a cleared revision can see all, or heal it.
+    Clearance,
     HealApproval,
     HealLimit,
     RemovalApproval,
@@ -22,7 +24,10 @@ pub enum Wait {
     Paused,
     Held(Hold),
     OutsideWindow(Option<Timestamp>),
-    Frozen { until: Timestamp, reason: String },
+    Frozen {
+        until: Timestamp,
+        reason: String,
+    },
     Soaking(Timestamp),
     Gate(GateHold),
     RetryAt(Timestamp),
@@ -47,7 +52,7 @@ impl Wait {
     /// Whether a commit is meant to wait like this. A halt counts, as it is the failed host that needs a look.
     pub(crate) fn is_routine(&self) -> bool {
         use Wait::*;
-        matches!(self, CommitApproval | RemovalApproval | SidePlay(_) | Halted | Paused)
+        matches!(self, CommitApproval | Clearance | RemovalApproval | SidePlay(_) | Halted | Paused)
             || matches!(self, OutsideWindow(_) | Frozen { .. } | Soaking(_))
     }
 
@@ -70,6 +75,7 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CommitApproval => write!(f, "the revision needs approval"),
+            Self::Clearance => write!(f, "the revision needs approval before it can be checked in full"),
             Self::HealApproval => write!(f, "healing needs approval"),
             Self::HealLimit => {
                 write!(f, "more hosts drifted than `heal_limit` allows, so healing needs approval")

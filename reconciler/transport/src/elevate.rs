@@ -47,7 +47,7 @@ pub(crate) fn check(user: Option<&Become>, clearance: Clearance) -> Result<(), E
     const PROGRAMS: [&str; 3] = ["sudo", "su", "-"];
     const FLAGS: [&str; 6] =
         ["--login", "--set-home", "--stdin", "--non-interactive", "/bin/sh", "/bin/bash"];
-    let Some(user) = user.filter(|_| clearance == Clearance::Withheld) else { return Ok(()) };
+    let Some(user) = user.filter(|_| clearance != Clearance::Given) else { return Ok(()) };
     let is_program = |word: &str| {
         PROGRAMS.contains(&word.strip_prefix("/usr/bin/").or(word.strip_prefix("/bin/")).unwrap_or(word))
     };

@@ -54,6 +54,8 @@ pub struct Become {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Clearance {
     Given,
+    /// It may name any server, but no program.
+    ForServers,
     Withheld,
 }
 

@@ -45,8 +45,15 @@ impl Pool {
 
     /// A view of the same connections, for a revision that is not cleared to apply. It uses those that
     /// are open, but starts no program that the revision names in its SSH options or for `become`.
+    /// With `pinned_keys`, it logs in only to servers that something else vouches for.
     pub fn uncleared(&self) -> Arc<Self> {
-        Arc::new(Self { clearance: Clearance::Withheld, ..self.view() })
+        let clearance = if self.clearance == Clearance::Given { Clearance::Withheld } else { self.clearance };
+        Arc::new(Self { clearance, ..self.view() })
+    }
+
+    /// As [`Pool::uncleared`], but it may name any server, and vouches for those from then on.
+    pub fn introducing(&self) -> Arc<Self> {
+        Arc::new(Self { clearance: Clearance::ForServers, ..self.view() })
     }
 
     /// A view of the same connections, for one real run. A host is locked by its first call in apply

@@ -82,9 +82,11 @@ fn a_new_commit_takes_over_at_the_batch() {
 
 #[test]
 fn a_held_host_is_left_alone_until_it_is_released_or_the_hold_ends() {
-    let site = Site::converged(3, "", APP);
+    let mut site = Site::converged(3, "", APP);
     site.ok("hold prod h1 --reason debugging");
     site.ok("hold prod h2");
+    site.kill();
+    site.start();
     let revision = site.commit_workers(8);
     site.settle();
     assert_eq!((site.states().as_str(), site.runs()), ("held held converged", vec![1, 1, 2]));
@@ -133,4 +135,24 @@ fn a_failed_host_is_retried_a_few_times() {
     wait_until("the retries are spent", || site.ok("status").contains("needs a new commit"));
     site.settle();
     assert_eq!(site.runs(), [5, 1]);
+}
+
+#[test]
+fn a_commit_waits_for_its_window() {
+    let mut site = Site::converged(1, "", APP);
+    let open_in = |site: &mut Site, hours: i64| {
+        let now = jiff::Timestamp::now().in_tz("Asia/Tokyo").unwrap();
+        let [from, to] = [hours, hours + 2]
+            .map(|hours| (&now + jiff::SignedDuration::from_hours(hours)).strftime("%H:%M"));
+        site.stop();
+        site.configure(&format!("timezone: Asia/Tokyo\nwindows: [{{from: '{from}', to: '{to}'}}]"));
+        site.start();
+    };
+    open_in(&mut site, 1);
+    let revision = site.commit_workers(8);
+    site.settle();
+    assert_contains(&site.rollout(), "waiting: the next maintenance window opens at");
+    assert_eq!(site.runs(), [1]);
+    open_in(&mut site, -1);
+    site.await_convergence(&revision);
 }

@@ -148,3 +148,34 @@ fn hosts_are_healed_to_their_own_revision_while_a_newer_one_is_halted() {
     );
     assert_eq!(site.states(), "failed pending pending");
 }
+
+#[test]
+fn heals_back_off_and_calm_resets_the_count() {
+    let mut site = Site::converged(1, "", APP);
+    site.stop();
+    for _ in 0..3 {
+        site.write("h1/app.conf", "edited");
+        site.ok("run --once");
+    }
+    site.write("h1/app.conf", "edited");
+    site.start();
+    wait_until("the fourth heal", || site.events("host_applied").len() == 5);
+    let at = |index: usize| {
+        site.events("host_applied")[index]["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap()
+    };
+    assert!(at(4).duration_since(at(3)).as_secs() >= 5);
+    site.stop();
+    site.configure("flap_limit: 1\nflap_calm: 1s");
+    site.start();
+    site.write("h1/app.conf", "edited");
+    wait_until("a heal after the calm", || site.events("host_applied").len() == 6);
+}
+
+#[test]
+fn a_storm_of_edits_is_not_a_storm_of_checks() {
+    let count = "- {shell: 'echo >> {{ root }}-checks', check_mode: false, changed_when: false}";
+    let site = Site::converged(1, "on_drift: report", &app_with(count));
+    (0..2000).for_each(|edit| site.write("h1/app.conf", &edit.to_string()));
+    wait_until("the edits are seen", || site.states() == "drifted");
+    assert!(site.read("h1-checks").len() < 50);
+}

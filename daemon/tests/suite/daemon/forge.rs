@@ -123,6 +123,14 @@ fn server_a_push_starts_a_rollout_over_http_and_over_ssh() {
     site.git(&["commit", "-q", "--amend", "-m", "Rewritten"]);
     push(&site);
     wait_until("the force-push is refused", || site.rollout().contains("history was rewritten"));
+
+    site.configure(&format!(
+        "repo: ssh://git@{}/ops/infra.git\n{access}\nallowed_signers_file: key.pub",
+        forge.ssh
+    ));
+    site.commit_workers(7);
+    push(&site);
+    wait_until("the unsigned commit is refused", || site.rollout().contains("it is not signed"));
 }
 
 #[test]

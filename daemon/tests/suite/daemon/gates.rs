@@ -105,3 +105,37 @@ fn server_prometheus_scrapes_the_daemon_and_answers_its_checks() {
     site.settle();
     assert_contains(&site.ok("status"), "16 is above 10");
 }
+
+#[test]
+fn drift_is_seen_and_healed_while_a_batch_soaks() {
+    for (policy, wanted) in [("heal", "workers=8 workers=4"), ("report", "workers=8 edited")] {
+        let mut site = Site::converged(2, "", APP);
+        site.stop();
+        site.configure(&format!("soak: 1h\non_drift: {policy}"));
+        site.start();
+        site.commit_workers(8);
+        wait_until("h1 soaks", || site.rollout().contains("soaks until"));
+        site.write("h2/app.conf", "edited");
+        wait_until("the edit is seen", || !site.events("host_drifted").is_empty());
+        site.settle();
+        assert_eq!(site.each("app.conf"), wanted);
+        assert_contains(&site.rollout(), "soaks until");
+    }
+}
+
+#[test]
+fn a_rollback_has_succeeded_only_once_the_gates_pass() {
+    let site = Site::converged(2, "checks: [{command: 'test ! -e {{ root }}/ill', attempts: 1}]", APP);
+    site.await_convergence(&site.commit_workers(8));
+    site.write("h1/ill", "");
+    site.ok("rollback prod");
+    site.settle();
+    assert_eq!(
+        (site.rollout().as_str(), site.each("app.conf").as_str()),
+        ("halted: h1 failed", "workers=4 workers=8")
+    );
+    site.remove("h1/ill");
+    site.ok("retry prod");
+    site.settle();
+    assert_contains(&site.rollout(), "idle: rolled back to");
+}

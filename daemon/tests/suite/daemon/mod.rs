@@ -1,8 +1,10 @@
 //! The running daemon, with a real Git repository and hosts that are folders on this machine.
 
 mod api;
+mod approvals;
 mod basics;
 mod brakes;
+mod conformance;
 mod drift;
 mod forge;
 mod gates;
@@ -10,8 +12,10 @@ mod partial;
 mod plan;
 mod plugins;
 mod recovery;
+mod requirements;
 mod secrets;
 mod source;
+mod uncleared;
 mod verdicts;
 
 use crate::support::APP;

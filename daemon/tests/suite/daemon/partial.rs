@@ -107,3 +107,27 @@ fn a_failed_host_goes_first_in_the_next_rollout() {
     site.await_convergence(&revision);
     assert_eq!(site.batches(&revision), "h2 | h1 | h3");
 }
+
+#[test]
+fn a_play_in_which_a_host_needs_a_later_ones_result_is_one_batch() {
+    let tasks = r#"
+- {command: "echo {{ inventory_hostname }}-key", register: made}
+- copy: {content: "{{ hostvars.h3.made.stdout }}", dest: "{{ root }}/peer"}
+"#;
+    let site = Site::local(3, "");
+    let revision = site.commit(&[("site.yml", &app_with(tasks))]);
+    assert_contains(&site.cli("plan").stdout, "App: one batch, as h1 needs `made` from h3");
+    site.ok("run --once");
+    assert_eq!(
+        (site.batches(&revision).as_str(), site.each("peer").as_str()),
+        ("h1 h2 h3", "h3-key h3-key h3-key")
+    );
+}
+
+#[test]
+fn a_percentage_is_of_the_whole_play() {
+    let site = Site::converged(4, "serial: 50%", APP);
+    let revision = site.commit(&[("host_vars/h2.yml", "workers: 8"), ("host_vars/h4.yml", "workers: 8")]);
+    site.await_convergence(&revision);
+    assert_eq!(site.batches(&revision), "h2 h4");
+}

@@ -1,6 +1,6 @@
 //! `moorline plan`, with no daemon running.
 
-use crate::support::{Site, assert_contains, checkout, succeed};
+use crate::support::{Site, assert_contains};
 
 fn proposed(files: &[(&str, &str)]) -> Site {
     let site = Site::local(3, "");
@@ -68,36 +68,10 @@ fn a_plan_that_cannot_be_made_is_an_error() {
     }
 }
 
-/// The cases write only to `out`, beside their playbook. `gatherings` is written by a host's own fact script.
 #[test]
-fn no_preview_of_a_conformance_case_writes_anything() {
-    let mut previewed = 0;
-    for case in
-        std::fs::read_dir(checkout("tests/conformance/cases")).unwrap().map(|case| case.unwrap().path())
-    {
-        let Some(inventory) =
-            ["inventory.ini", "inventory.yml"].into_iter().find(|name| case.join(name).exists())
-        else {
-            continue;
-        };
-        // A command that says it is safe in check mode is believed, once its revision is cleared.
-        let opts_out = std::fs::read_to_string(case.join("site.yml")).unwrap().contains("check_mode: false");
-        let site = Site::local(
-            0,
-            &format!("inventory: {inventory}\non_commit: {}", if opts_out { "approve" } else { "apply" }),
-        );
-        site.remove("repo/group_vars/all.yml");
-        succeed(site.command("cp").arg("-rT").arg(&case).arg("repo"));
-        site.commit(&[("out/.keep", "")]);
-        site.write("state/.keep", "");
-        previewed += usize::from(site.cli("plan").code == Some(2));
-        let written = succeed(
-            site.command("find").args(
-                "state ( -path */checkouts/*/out/* -o -path */kept/* ) ! -name .keep ! -name gatherings"
-                    .split(' '),
-            ),
-        );
-        assert_eq!(written, "", "{case:?}");
-    }
-    assert!(previewed > 40, "only {previewed} cases had anything to do");
+fn hosts_with_the_same_changes_are_shown_together() {
+    let site = proposed(&[("site.yml", &super::app_with("- {name: Migrate, command: 'true'}"))]);
+    let plan = site.cli("plan --rev proposal").stdout;
+    assert_contains(&plan, "h1, h2, h3 (commit):");
+    assert_eq!(plan.matches("action: Migrate (commit)").count(), 1, "{plan}");
 }

@@ -131,3 +131,64 @@ fn a_generated_password_outlasts_its_checkout() {
     site.await_convergence(&site.commit_workers(8));
     assert_eq!((site.each("password"), password.len()), (password.clone(), 20));
 }
+
+#[test]
+fn a_task_that_cannot_be_rendered_runs_when_what_it_may_read_changes() {
+    let tasks = r#"
+- {command: echo part, register: named}
+- copy: {content: "{{ named.stdout }} {{ colour }}", dest: "{{ root }}/colour"}
+"#;
+    let include = "- include_tasks: '{{ named.stdout }}.yml'";
+    let part = |word: &str| format!("- copy: {{content: {word}, dest: '{{{{ root }}}}/part'}}");
+    let mut site = Site::local(1, "");
+    site.commit(&[
+        ("site.yml", &app_with(tasks)),
+        ("host_vars/h1.yml", "colour: red"),
+        ("part.yml", &part("a")),
+    ]);
+    site.start();
+    let steps = [
+        ("README", String::new(), 1),
+        ("host_vars/h1.yml", "colour: blue".to_owned(), 2),
+        ("site.yml", app_with(&format!("{tasks}{include}")), 3),
+        ("part.yml", part("b"), 4),
+    ];
+    for (file, text, runs) in steps {
+        site.settle();
+        site.await_convergence(&site.commit(&[(file, &text)]));
+        assert_eq!(site.runs(), [runs], "after {file}");
+    }
+    assert_eq!((site.each("colour").as_str(), site.each("part").as_str()), ("part blue", "b"));
+}
+
+#[test]
+fn a_heal_writes_what_the_command_says_now_and_not_what_is_remembered() {
+    let mut site = Site::local(1, "");
+    site.write("version", "7");
+    site.commit(&[("site.yml", &app_with(&PROBE.replace("echo 7", "cat {{ root }}/../version")))]);
+    site.start();
+    site.settle();
+    site.write("version", "8");
+    site.write("h1/version", "edited");
+    site.settle();
+    assert_eq!(site.each("version"), "v8");
+    site.stop();
+    site.write("version", "9");
+    site.configure("run_probes: true");
+    site.ok("run --once");
+    assert_eq!(site.each("version"), "v9");
+}
+
+#[test]
+fn a_fetched_file_outlasts_its_checkout_privately() {
+    let task = "- fetch: {src: '{{ root }}/app.conf', dest: backup/, flat: true}";
+    let site = Site::converged(1, "", &app_with(task));
+    site.await_convergence(&site.commit(&[("README", "")]));
+    assert_eq!(
+        (site.read("state/environments/prod/kept/backup/app.conf").as_str(), site.runs()),
+        ("workers=4", vec![1])
+    );
+    let modes =
+        crate::support::succeed(site.command("stat").args(["-c", "%a", "state", "state/control.sock"]));
+    assert_eq!(modes, "700\n600\n");
+}

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{app_file, app_on, seeded, size_from};
-use crate::support::{Site, assert_contains, succeed, wait_until};
+use super::{app_file, app_on, size_from};
+use crate::support::{Site, assert_contains, seeded, succeed, wait_until};
 
 const HOSTS: [&str; 3] = ["h001", "h002", "h003"];
 const JOURNAL: &str = "state/environments/prod/journal.jsonl";

@@ -1,8 +1,10 @@
 //! The running daemon, with hosts that it reaches over SSH.
 
 mod crashes;
+mod example;
+mod trust;
 
-use crate::support::{APP, Lab, Site, assert_contains, checkout, succeed, wait_until};
+use crate::support::{APP, Lab, Site, assert_contains, checkout, seeded, succeed, wait_until};
 
 fn app_on(hosts: usize, settings: &str) -> Site {
     let site = Site::on_lab(Lab::up(hosts, &["--no-python"]), settings);
@@ -16,14 +18,6 @@ fn app_on(hosts: usize, settings: &str) -> Site {
 fn app_file(site: &Site, host: &str, name: &str) -> String {
     std::fs::read_to_string(site.lab().path(format!("hosts/{host}/root/var/tmp/app/{name}")))
         .unwrap_or_default()
-}
-
-/// Gives numbers below a bound.
-fn seeded(mut state: u64) -> impl FnMut(u64) -> u64 {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) % bound
-    }
 }
 
 fn size_from(variable: &str, default: usize) -> usize {

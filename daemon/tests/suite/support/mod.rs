@@ -65,6 +65,14 @@ pub fn write(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
     fs::write(path, text).unwrap();
 }
 
+/// Gives numbers below a bound.
+pub fn seeded(mut state: u64) -> impl FnMut(u64) -> u64 {
+    move |bound| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) % bound
+    }
+}
+
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();

@@ -78,6 +78,14 @@ impl Site {
         site
     }
 
+    /// Commits, starts, approves that first commit and waits until it is rolled out.
+    pub fn start_approved(&mut self) {
+        let first = self.commit(&[]);
+        self.start();
+        self.ok(&format!("approve prod {first}"));
+        self.await_convergence(&first);
+    }
+
     pub fn on_lab(lab: Lab, settings: &str) -> Self {
         let inventory = lab.path("inventory.ini");
         let site = Self::new(Some(lab));
@@ -207,10 +215,21 @@ impl Site {
     }
 
     pub fn start(&mut self) {
+        self.start_with(&[]);
+    }
+
+    /// With those environment variables.
+    pub fn start_with(&mut self, variables: &[(&str, &str)]) {
         self.write("log", "");
         let log = File::options().append(true).open(self.path("log")).unwrap();
-        self.daemon =
-            Some(self.command(MOORLINE).args(["run", "--log-level", "trace"]).stderr(log).spawn().unwrap());
+        self.daemon = Some(
+            self.command(MOORLINE)
+                .args(["run", "--log-level", "trace"])
+                .envs(variables.iter().copied())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        );
         wait_until("the daemon listens", || {
             assert!(self.daemon.as_mut().unwrap().try_wait().unwrap().is_none(), "the daemon ended");
             self.log().contains("listening on")

@@ -59,11 +59,13 @@ impl Controller {
             on_wait: Box::new(|held| info!("waiting for {}, which is locked by {}", held.host, held.holder)),
         });
         self.view.send_modify(|view| view.run = Arc::downgrade(&pool));
-        let warden = Arc::new(Warden::new(self.clone(), loaded.clone(), rehearsal, run, memory.tip.clone()));
+        let warden =
+            Arc::new(Warden::new(self.clone(), loaded.clone(), rehearsal, run, std::mem::take(memory)));
         let outcome =
             engine::run(&loaded.project.with_lookups(loaded.real_lookups()), &pool, options, warden.clone())
                 .await;
         drop(pool);
+        *memory = std::mem::take(&mut *warden.memory.lock().await);
         warden.take_fault()?;
         match &outcome {
             Ok(report) => warden.close(&report.hosts(Ending::Finished), &BTreeSet::new(), None).await?,
@@ -83,6 +85,7 @@ impl Controller {
         })?;
         memory.sights.gate_hold = warden.gate_hold();
         if is_barren && !warden.has_stopped() {
+            self.preview(memory, &revision, target.as_ref() == Some(&revision)).await;
             // Running it again at once would do no better.
             memory.block(
                 &revision,

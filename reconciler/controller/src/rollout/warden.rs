@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use moorline_engine::{self as engine, Batch, BatchEnd, Probe, Proceed, Rehearsal, Remembered};
 use moorline_rollout::{
-    Event, Failure, Fleet, GateHold, Host, Planner, Revision, Run, Sight, Sights, Turn, some_of,
+    Event, Failure, Fleet, GateHold, Host, Planner, Revision, Run, Sight, Sights, Step, Turn, some_of,
 };
 use moorline_state::Result;
 use parking_lot::Mutex;
@@ -17,6 +17,7 @@ use super::progress::{Progress, owed};
 use crate::Controller;
 use crate::load::Loaded;
 use crate::look::{Ask, probe_digest, to_json};
+use crate::memory::Memory;
 use crate::reconcile::sleep_until;
 
 /// A larger result is not worth its place in the journal. What depends on it stays unverified.
@@ -30,6 +31,8 @@ pub(super) struct Warden {
     /// The newest commit that had been weighed when the run was planned.
     tip: Option<Revision>,
     progress: Mutex<Progress>,
+    /// The loop's own, lent for the run, so that the fleet is still looked at during a soak.
+    pub memory: tokio::sync::Mutex<Memory>,
 }
 
 impl Warden {
@@ -38,9 +41,10 @@ impl Warden {
         loaded: Arc<Loaded>,
         rehearsal: Arc<Rehearsal>,
         run: Run,
-        tip: Option<Revision>,
+        memory: Memory,
     ) -> Self {
-        Self { controller, loaded, rehearsal, run, tip, progress: Mutex::default() }
+        let (tip, progress) = (memory.tip.clone(), Mutex::default());
+        Self { controller, loaded, rehearsal, run, tip, progress, memory: memory.into() }
     }
 
     pub fn take_fault(&self) -> Result<()> {
@@ -174,12 +178,13 @@ impl Warden {
 
     async fn await_turn(&self, batch: &Batch) -> Result<Proceed> {
         let controller = &self.controller;
-        let mut inbox = controller.inbox.subscribe();
+        let (mut inbox, mut memory) = (controller.inbox.subscribe(), self.memory.lock().await);
+        let mut reported = BTreeSet::new();
+        memory.forget_hosts();
         loop {
             let asked = inbox.borrow_and_update().clone();
-            let is_overtaken = asked.tip != self.tip
-                && controller.with_fleet(|fleet| self.in_flight(fleet).next().is_none());
-            if asked.stop || is_overtaken {
+            let may_yield = controller.with_fleet(|fleet| self.in_flight(fleet).next().is_none());
+            if asked.stop || (may_yield && asked.tip != self.tip) {
                 return Ok(Proceed::Stop);
             }
             match self.take_turn(batch)? {
@@ -189,10 +194,19 @@ impl Warden {
                     let hold = controller.check(Ok(self.loaded.clone()), &revision, hosts).await?;
                     self.progress.lock().sights.gate_hold = hold;
                 }
-                Turn::Soak(until) => tokio::select! {
-                    () = sleep_until(until) => {}
-                    _ = inbox.changed() => {}
-                },
+                Turn::Soak(soaked) => {
+                    controller.catch_up(&mut memory, std::mem::take(&mut reported)).await?;
+                    let until = match controller.think(&mut memory, |planner| planner.meanwhile()).await?.0 {
+                        Step::Run(_) if may_yield => return Ok(Proceed::Stop),
+                        Step::Rest(Some(sooner)) => sooner.min(soaked),
+                        _ => soaked,
+                    };
+                    tokio::select! {
+                        () = sleep_until(until) => {}
+                        _ = inbox.changed() => {}
+                        hosts = controller.watcher.changed() => reported = hosts,
+                    }
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ use moorline_protocol::Reply;
 use moorline_template::{Marks, Renderer, Text, Unknown, Value};
 use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget};
 
-use super::{Keywords, flag, number, seconds};
+use super::{Keywords, flag, number, seconds, uncleared};
 use crate::{
     Commands,
     fault::{Fault, Result},
@@ -89,8 +89,12 @@ impl Connection {
         for Job { call, .. } in &mut jobs {
             call.time_limit = call.time_limit.or(self.time_limit.map(|limit| limit.as_secs().max(1)));
         }
+        if self.is_uncleared && jobs.iter().any(|job| uncleared::reaches_out(&job.call)) {
+            let unasked = Reply { status: moorline_protocol::Status::Skipped, ..Reply::default() };
+            return Ok(vec![unasked; jobs.len()]);
+        }
         for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
-            job.call.environment.retain(|name, _| is_harmless(name));
+            job.call.environment.retain(|name, _| uncleared::is_harmless(name));
             // On this machine the folder could be in the checkout, and its scripts the revision's own.
             if self.is_local() && job.call.args.contains_key("fact_path") {
                 let task = "gathering facts from `fact_path`".into();
@@ -123,14 +127,6 @@ impl Connection {
             moorline_transport::Error::Failed(message) => Fault::failed(hide(message)),
         }
     }
-}
-
-/// Whether an environment variable can't choose code to run, as `PATH` and `LD_PRELOAD` do.
-fn is_harmless(name: &str) -> bool {
-    let name = name.to_uppercase();
-    name.ends_with("_PROXY")
-        || name.starts_with("LC_")
-        || ["LANG", "LANGUAGE", "TZ", "DEBIAN_FRONTEND"].contains(&&*name)
 }
 
 pub(super) fn sole(mut replies: Vec<Reply>) -> Result<Reply> {

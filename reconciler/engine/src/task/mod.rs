@@ -13,6 +13,7 @@ mod preview;
 mod register;
 mod report;
 mod turn;
+mod uncleared;
 
 use std::sync::Arc;
 

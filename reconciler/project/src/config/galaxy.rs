@@ -29,6 +29,8 @@ pub struct GalaxyServer {
     pub timeout: u64,
     /// `token`, `username`, `password`, `auth_url`, `client_id` and `client_secret`, where they are set.
     pub login: BTreeMap<&'static str, String>,
+    /// Whether some of that comes from the environment, and so is not the repository's own to give away.
+    pub has_lent_login: bool,
 }
 
 impl fmt::Debug for GalaxyServer {
@@ -55,14 +57,16 @@ impl Config {
             validate_certs: !self.settings.flag("GALAXY_IGNORE_CERTS"),
             timeout: self.settings.number("GALAXY_SERVER_TIMEOUT").unwrap_or_default(),
             login: BTreeMap::new(),
+            has_lent_login: false,
         }
     }
 
     fn named_galaxy_server(&self, name: &str) -> Result<GalaxyServer> {
         let section = format!("galaxy_server.{name}");
+        let variable =
+            |key: &str| self.env.get(&format!("ANSIBLE_GALAXY_SERVER_{name}_{key}").to_uppercase());
         let entry = |key: &'static str| {
-            let variable = self.env.get(&format!("ANSIBLE_GALAXY_SERVER_{name}_{key}").to_uppercase());
-            let text = variable.or_else(|| self.settings.file.get(&section, key)?.value.as_ref())?;
+            let text = variable(key).or_else(|| self.settings.file.get(&section, key)?.value.as_ref())?;
             (!text.is_empty()).then(|| (key, unquote(text).to_owned()))
         };
         let wrong =
@@ -76,6 +80,7 @@ impl Config {
         if let Some(digits) = keys.remove("timeout") {
             server.timeout = digits.parse().map_err(|_| wrong("timeout", "a whole number"))?;
         }
-        Ok(GalaxyServer { name: name.to_owned(), login: keys, ..server })
+        let has_lent_login = keys.keys().any(|key| variable(key).is_some());
+        Ok(GalaxyServer { name: name.to_owned(), login: keys, has_lent_login, ..server })
     }
 }

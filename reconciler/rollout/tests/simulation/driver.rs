@@ -74,7 +74,7 @@ impl Driver {
     }
 
     pub fn approve(&mut self) {
-        self.order(Order::Approve { revision: self.fleet.target().unwrap().as_str().into() });
+        self.order(Order::Approve { revision: self.fleet.target().unwrap().as_str().into(), plan: None });
     }
 
     pub fn is_converged(&self) -> bool {

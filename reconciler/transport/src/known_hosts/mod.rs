@@ -130,6 +130,18 @@ impl HostKeyPolicy {
         Ok((algorithms, record.place_of(Role::Authority, None).is_some()))
     }
 
+    /// Whether files that are `trusted`, and no others, decide which key the server must have.
+    pub(crate) fn is_settled_by(&self, host: &str, port: u16, trusted: impl Fn(&Path) -> bool) -> bool {
+        self.record(host, port).is_ok_and(|record| {
+            let decides = match self.new_hosts {
+                NewHosts::Refuse => record.0.iter().any(|(_, entry)| entry.role != Role::Revoked),
+                NewHosts::Pin(_) => record.place_of(Role::HostKey, None).is_some(),
+                NewHosts::Accept => false,
+            };
+            decides && record.0.iter().all(|(file, _)| trusted(file))
+        })
+    }
+
     fn record(&self, host: &str, port: u16) -> Result<Record<'_>, String> {
         let pinned = if let NewHosts::Pin(file) = &self.new_hosts { Some(file) } else { None };
         let (name, bare_name) = (entry_name(host, port), host.to_lowercase());

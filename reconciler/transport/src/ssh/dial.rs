@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::config::{Family, ProxyLine, Server, Settings, Via};
 use super::connection::{Carrier, Connection, Refusal};
 use super::proxy_command::ProxyCommand;
+use super::vouch::Vouchers;
 use super::wire::Stream;
 use crate::one_at_a_time::OneAtATime;
 use crate::{Error, backoff};
@@ -26,6 +27,7 @@ const HEAD_START: Duration = Duration::from_millis(250);
 
 pub(crate) struct Dialer {
     pub(super) pinned_keys: Option<PathBuf>,
+    pub(super) vouchers: Option<Vouchers>,
     bastions: Mutex<HashMap<Vec<Hop>, Arc<Bastion>>>,
 }
 
@@ -41,7 +43,11 @@ struct Bastion {
 
 impl Dialer {
     pub fn new(pinned_keys: Option<PathBuf>) -> Self {
-        Self { pinned_keys, bastions: Mutex::default() }
+        Self {
+            vouchers: pinned_keys.as_deref().map(Vouchers::beside),
+            pinned_keys,
+            bastions: Mutex::default(),
+        }
     }
 
     pub(super) fn dial<'a>(
@@ -106,7 +112,7 @@ impl Dialer {
 }
 
 /// The whole way to a server, since one private address may be used behind several bastions.
-fn hops(settings: &Settings) -> Vec<Hop> {
+pub(super) fn hops(settings: &Settings) -> Vec<Hop> {
     let server = settings.server.clone();
     match &settings.via {
         Via::Tcp { .. } => vec![(server, None)],

@@ -9,6 +9,7 @@ mod login;
 mod proxy_command;
 mod remote;
 mod session;
+mod vouch;
 mod wire;
 
 pub(crate) use connection::Connection;

@@ -100,6 +100,9 @@ impl Remote {
         patience: Duration,
     ) -> Result<(Arc<Connection>, Channel<Msg>), Error> {
         let (settings, warnings) = resolve(dialer, self.target(), clearance).await?;
+        if let Some(vouchers) = &dialer.vouchers {
+            vouchers.admit(&settings, clearance).map_err(Error::Unreachable)?;
+        }
         let connection = dialer
             .dial(&settings)
             .await

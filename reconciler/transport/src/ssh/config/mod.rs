@@ -94,7 +94,9 @@ impl Resolver<'_> {
     fn work_dir(&self, is_argument: bool) -> Option<&Path> {
         match self.clearance {
             Clearance::Given => Some(self.base_dir),
-            Clearance::Withheld => (!is_argument && self.config_file.is_none()).then_some(Path::new("/")),
+            Clearance::ForServers | Clearance::Withheld => {
+                (!is_argument && self.config_file.is_none()).then_some(Path::new("/"))
+            }
         }
     }
 

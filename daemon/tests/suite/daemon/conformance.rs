@@ -1,0 +1,106 @@
+//! Each conformance case as the daemon's repository. The cases write only to `out`, beside their playbook.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{MOORLINE, Site, checkout, run, seeded, succeed};
+
+const THREADS: usize = 3;
+
+struct Case {
+    site: Site,
+    inventory: Vec<String>,
+}
+
+/// Counts the cases of which `holds` says that they had something to show.
+fn count_cases(holds: fn(&Path) -> bool) -> usize {
+    let cases = fs::read_dir(checkout("tests/conformance/cases")).unwrap();
+    let cases: Vec<PathBuf> = cases.map(|case| case.unwrap().path()).collect();
+    std::thread::scope(|scope| {
+        let share = |first| cases.iter().skip(first).step_by(THREADS).filter(|case| holds(case)).count();
+        let threads: Vec<_> = (0..THREADS).map(|first| scope.spawn(move || share(first))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    })
+}
+
+impl Case {
+    fn of(dir: &Path, settings: &str) -> Self {
+        let names = ["inventory.yml", "inventory.ini", "inventory.sh", "inventory"];
+        let name = names.into_iter().find(|name| dir.join(name).exists());
+        let site = Site::local(0, &format!("inventory: {}\n{settings}", name.unwrap_or("NONE")));
+        site.write("moorline.yml", &site.read("moorline.yml").replace("    inventory: NONE\n", ""));
+        site.remove("repo/group_vars/all.yml");
+        succeed(site.command("cp").arg("-rT").arg(dir).arg("repo"));
+        site.commit(&[("out/.keep", "")]);
+        Self { site, inventory: Vec::from_iter(name.map(|name| format!("--inventory={name}"))) }
+    }
+
+    fn checkout(&self) -> PathBuf {
+        self.site.path("state/environments/prod/checkouts").join(self.site.git(&["rev-parse", "HEAD"]))
+    }
+
+    /// Runs `moorline playbook` where the daemon does, and counts the changes that it shows.
+    fn play(&self, flags: &[&str]) -> usize {
+        let mut command = self.site.command(MOORLINE);
+        command.current_dir(self.checkout()).args(["playbook", "site.yml"]).args(&self.inventory).args(flags);
+        run(&mut command).stdout.matches("\nchanged: ").count()
+    }
+
+    fn shell(&self, script: &str) -> String {
+        succeed(self.site.command("sh").current_dir(self.checkout()).args(["-ec", script]))
+    }
+}
+
+/// `gatherings` is written by a host's own fact script.
+#[test]
+fn no_preview_writes_anything() {
+    let previewed = count_cases(|dir| {
+        // A command that says it is safe in check mode is believed, once its revision is cleared.
+        let opts_out = fs::read_to_string(dir.join("site.yml")).unwrap().contains("check_mode: false");
+        let Case { site, .. } = Case::of(dir, if opts_out { "on_commit: approve" } else { "" });
+        site.write("state/.keep", "");
+        let has_work = site.cli("plan").code == Some(2);
+        let query = "state ( -path */checkouts/*/out/* -o -path */kept/* ) ! -name .keep ! -name gatherings";
+        assert_eq!(succeed(site.command("find").args(query.split(' '))), "", "{dir:?}");
+        has_work
+    });
+    assert!(previewed > 40, "only {previewed} cases had anything to do");
+}
+
+/// A file counts as managed if plain check mode notices that it is gone. Many cases fail on purpose.
+#[test]
+fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
+    let healed = count_cases(|dir| {
+        let recorded: serde_json::Value =
+            serde_json::from_slice(&fs::read(dir.join("expected.json")).unwrap()).unwrap();
+        if recorded["runs"].as_array().unwrap().iter().any(|run| run["exit"] != 0) {
+            return false;
+        }
+        let mut case = Case::of(dir, "serial: 100%");
+        case.site.start();
+        case.site.settle();
+        if case.site.states().split(' ').any(|state| state != "converged") {
+            return false;
+        }
+        case.site.ok("pause prod");
+        let files = case.shell("find out -type f ! -name .keep | sort");
+        let files: Vec<_> = files.lines().collect();
+        let seed = dir.file_name().unwrap().len() as u64;
+        let Some(file) = files.get(seeded(seed)(files.len().max(1) as u64) as usize) else { return false };
+        let before = case.play(&["--check"]);
+        fs::remove_file(case.checkout().join(file)).unwrap();
+        if case.play(&["--check"]) <= before {
+            return false;
+        }
+        let state = || case.shell(&format!("stat -c %a '{file}' && cat '{file}' || true"));
+        case.shell("cp -a out ../../damaged");
+        case.play(&[]);
+        let wanted = state();
+        case.shell("rm -r out; mv ../../damaged out");
+        case.site.ok("resume prod");
+        case.site.settle();
+        assert_eq!(state(), wanted, "{file} of {dir:?}");
+        true
+    });
+    assert!(healed > 200, "only {healed} cases had a managed file");
+}
