@@ -2,11 +2,18 @@
 
 use std::sync::LazyLock;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 
 const STACK_BYTES: usize = 64 << 20;
+/// Programs that we start inherit it, and some close every descriptor up to it.
+const MOST_DESCRIPTORS: u64 = 1 << 16;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    // Each host takes a descriptor, and a service starts with only 1,024.
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.max(limit.maximum.map(|most| most.min(MOST_DESCRIPTORS)));
+    _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     Builder::new_multi_thread()
         .enable_all()
         .thread_stack_size(STACK_BYTES)

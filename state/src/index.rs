@@ -1,4 +1,4 @@
-//! The ledger's queryable view in sled: entries by sequence number, and those numbers by host.
+//! The ledger's queryable view in sled: entries by sequence number, and those numbers by host and revision.
 
 use moorline_rollout::{Baseline, Event, Host};
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use crate::{Entry, Error, Opaque, Result, opaque};
 
 const ENTRY: &[u8] = b"e";
 const BY_HOST: &[u8] = b"h";
+const BY_REVISION: &[u8] = b"r";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +47,9 @@ impl Index {
         for entry in entries {
             let seq = entry.seq.to_be_bytes();
             batch.insert([ENTRY, &seq].concat(), view(entry).as_bytes());
+            if let Some(revision) = entry.event.revision() {
+                batch.insert([BY_REVISION, revision.as_str().as_bytes(), &seq].concat(), &seq);
+            }
             for host in entry.event.hosts() {
                 batch.insert([&host_prefix(host), &seq[..]].concat(), &seq);
             }
@@ -55,13 +59,14 @@ impl Index {
 
     /// Oldest first.
     pub fn find(&self, query: &Query) -> Result<Vec<Entry>> {
-        let prefix = query.host.as_deref().map_or(ENTRY.to_vec(), host_prefix);
+        let by_revision = |name: &String| [BY_REVISION, name.to_ascii_lowercase().as_bytes()].concat();
+        let listing = query.host.as_deref().map(host_prefix).or(query.revision.as_ref().map(by_revision));
         let mut found = Vec::new();
-        for value in self.0.scan_prefix(prefix).values().rev() {
+        for value in self.0.scan_prefix(listing.as_deref().unwrap_or(ENTRY)).values().rev() {
             if Some(found.len()) == query.limit {
                 break;
             }
-            let value = match query.host {
+            let value = match listing {
                 Some(_) => self.0.get([ENTRY, &value?].concat())?.unwrap_or_default(),
                 None => value?,
             };
@@ -73,7 +78,7 @@ impl Index {
                 found.push(entry);
             }
         }
-        found.reverse();
+        found.sort_by_key(|entry| entry.seq);
         Ok(found)
     }
 }

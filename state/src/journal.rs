@@ -69,7 +69,7 @@ impl Journal {
             let number = entries.len() + 2;
             let data = match checked(line) {
                 Some(data) => data,
-                None if lines.peek().is_none() => break,
+                None if lines.peek().is_none() && !hides_an_entry(line) => break,
                 None => return Err(damaged(number, "fails its checksum")),
             };
             let entry: Entry = parse(data).map_err(|fault| damaged(number, &fault))?;
@@ -137,6 +137,12 @@ fn checked(line: &[u8]) -> Option<&[u8]> {
     let (stated, rest) = line.strip_prefix(b"{\"sum\":\"")?.split_at_checked(SUM_DIGITS)?;
     let data = rest.strip_prefix(b"\",\"data\":")?.strip_suffix(b"}\n")?;
     (stated == sum(data).as_bytes()).then_some(data)
+}
+
+/// Whether it is two lines with the break between them damaged, of which the first was not the last.
+fn hides_an_entry(line: &[u8]) -> bool {
+    const START: &[u8] = b"\",\"data\":{\"seq\":";
+    line.windows(START.len()).filter(|window| *window == START).count() > 1
 }
 
 fn sum(data: &[u8]) -> String {

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use moorline_rollout::{Event, Fleet};
 use parking_lot::{Mutex, RwLock};
 
+use crate::clock::Clock;
 use crate::index::Index;
 use crate::journal::{FORMAT, Journal, Start};
 use crate::{Entry, Error, Key, Query, Result, at};
@@ -15,6 +16,7 @@ pub struct Ledger {
     /// Or else the damage, which lasts until an operator has mended the file.
     journal: std::result::Result<Mutex<Journal>, String>,
     fleet: RwLock<Fleet>,
+    clock: Mutex<Clock>,
     index: Index,
     /// False at first, and after the index missed a write. The next query then checks it.
     is_indexed: AtomicBool,
@@ -26,7 +28,9 @@ impl Ledger {
         if !path.try_exists().map_err(at(path))? {
             Journal::create(path, &Start { format: FORMAT, key, seq: 0, fleet: Fleet::default() }, &[])?;
         }
-        let (journal, fleet) = match Journal::read(path) {
+        let read = Journal::read(path);
+        let clock = Clock::new(read.as_ref().ok().and_then(|(.., entries)| Some(entries.last()?.at))).into();
+        let (journal, fleet) = match read {
             Ok((_, start, _)) if start.key != key => {
                 (Err(format!("{} was written with another `key` file", path.display())), Fleet::default())
             }
@@ -34,7 +38,7 @@ impl Ledger {
             Err(Error::Damaged(damage)) => (Err(damage), Fleet::default()),
             Err(error) => return Err(error),
         };
-        Ok(Self { journal, fleet: RwLock::new(fleet), index, is_indexed: AtomicBool::new(false) })
+        Ok(Self { journal, fleet: RwLock::new(fleet), clock, index, is_indexed: AtomicBool::new(false) })
     }
 
     /// An error if the journal is damaged. The fleet is then empty, and nothing can be recorded.
@@ -57,7 +61,16 @@ impl Ledger {
         decide: impl FnOnce(&Fleet) -> std::result::Result<Vec<Event>, E>,
     ) -> std::result::Result<Vec<Entry>, E> {
         let mut journal = self.journal()?.lock();
-        let (events, at) = (self.with_fleet(decide)?, Timestamp::now());
+        let mut clock = self.clock.lock();
+        if let Some(by) = clock.step() {
+            self.append(&mut journal, vec![Event::ClockStepped { by }])?;
+            clock.take(by);
+        }
+        Ok(self.append(&mut journal, self.with_fleet(decide)?)?)
+    }
+
+    fn append(&self, journal: &mut Journal, events: Vec<Event>) -> Result<Vec<Entry>> {
+        let at = Timestamp::now();
         let entries: Vec<_> =
             (journal.last_seq + 1..).zip(events).map(|(seq, event)| Entry { seq, at, event }).collect();
         if entries.is_empty() {
@@ -86,6 +99,9 @@ impl Ledger {
     /// Drops the entries before `cutoff`, and keeps what they add up to. Returns how many went.
     pub fn forget_before(&self, cutoff: Timestamp) -> Result<usize> {
         let mut journal = self.journal()?.lock();
+        // A clock that has jumped ahead makes nothing older.
+        let cutoff =
+            cutoff.checked_sub(self.clock.lock().stepped.max(SignedDuration::ZERO)).unwrap_or(Timestamp::MIN);
         let (_, start, entries) = Journal::read(journal.path())?;
         let (old, kept) = entries.split_at(entries.iter().take_while(|entry| entry.at < cutoff).count());
         if let Some(last) = old.last() {

@@ -3,6 +3,7 @@
 //! Each environment's journal is the record. sled holds an index of it, which is rebuilt whenever the two
 //! disagree, and the facts, which can be gathered again.
 
+mod clock;
 mod facts;
 mod index;
 mod journal;

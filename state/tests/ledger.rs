@@ -136,3 +136,43 @@ fn the_directory_is_private_and_has_one_user_at_a_time() {
     assert_eq!(cache.all().collect::<Vec<_>>(), [("a".into(), facts)]);
     assert!(!String::from_utf8_lossy(&fs::read(dir.path().join("sled/db")).unwrap()).contains("hunter2"));
 }
+
+/// Only the last line may ever be dropped, unless the file is cut short.
+#[test]
+fn any_damage_gives_a_true_past_or_says_so() {
+    let (dir, journal, _) = recorded();
+    let (sound, mut random) = (fs::read(&journal).unwrap(), fastrand::Rng::with_seed(10));
+    let breaks: Vec<_> = (0..sound.len()).filter(|at| sound[*at] == b'\n').collect();
+    let store = Store::open(dir.path()).unwrap();
+    for case in 0..1500 {
+        let mut bytes = sound.clone();
+        let at = if case % 3 == 0 {
+            random.choice(&breaks).copied().unwrap()
+        } else {
+            random.usize(..sound.len())
+        };
+        let span = at..(at + random.usize(1..9)).min(sound.len());
+        let how = random.u8(..5);
+        match how {
+            0 => bytes.truncate(at),
+            1 => bytes[at] ^= 1 << random.u8(..8),
+            2 => bytes[span].fill(0),
+            3 => _ = bytes.drain(span),
+            _ => bytes.insert(at, *random.choice(b"\n{}\"\\\xff").unwrap()),
+        }
+        let name = format!("case-{}", case);
+        fs::write(store.environment_dir(&name).unwrap().join("journal.jsonl"), &bytes).unwrap();
+        match store.ledger(&name).unwrap().history(&Query { all: true, ..Query::default() }) {
+            Err(error) => assert!(matches!(error, Error::Damaged(_)), "case {case}: {error}"),
+            Ok(entries) => {
+                let read: Vec<_> = entries.into_iter().map(|entry| entry.event).collect();
+                let whole = breaks.iter().filter(|end| **end < at).count().saturating_sub(1);
+                assert!(events().starts_with(&read), "case {case}");
+                assert!(
+                    read.len() >= if how == 0 { whole } else { events().len() - 1 },
+                    "case {case} lost an entry"
+                );
+            }
+        }
+    }
+}

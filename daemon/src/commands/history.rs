@@ -8,6 +8,8 @@ use super::target::ConfigArg;
 use crate::service::Request;
 use crate::{output, report};
 
+const NEWEST: usize = 1000;
+
 /// List what the ledger has recorded, oldest first
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +24,7 @@ pub struct Args {
     /// Only what concerns this commit
     #[arg(long, value_name = "SHA")]
     rev: Option<String>,
-    /// Only the newest entries
+    /// Only the newest entries; by default 1000, or with --all every one
     #[arg(short = 'n', long, value_name = "COUNT")]
     limit: Option<usize>,
     /// Include the entries that matter only for recovery
@@ -43,8 +45,8 @@ struct Line {
 pub fn run(args: Args) -> Result<ExitCode> {
     let target = args.config.target()?;
     let names = target.chosen(args.environment.as_deref())?;
-    let query =
-        Query { host: args.host.map(Into::into), revision: args.rev, all: args.all, limit: args.limit };
+    let limit = args.limit.or((!args.all).then_some(NEWEST));
+    let query = Query { host: args.host.map(Into::into), revision: args.rev, all: args.all, limit };
     let mut lines = Vec::new();
     for name in &names {
         let entries: Vec<Entry> =
@@ -53,7 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     if names.len() > 1 {
         lines.sort_by_key(|line| line.entry.at);
-        lines.drain(..lines.len().saturating_sub(args.limit.unwrap_or(usize::MAX)));
+        lines.drain(..lines.len().saturating_sub(limit.unwrap_or(usize::MAX)));
     }
     if args.json {
         report::print_json(&lines)?;

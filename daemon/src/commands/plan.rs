@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             environment: name.clone(),
             revision: args.rev.clone(),
             offline: args.offline,
-            by: super::orders::operator(),
+            by: Some(super::orders::operator()),
         })?;
         if !args.json {
             let lines = if args.markdown { report::plan::markdown(&plan) } else { report::plan::text(&plan) };

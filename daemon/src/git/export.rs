@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use git2::{Oid, Repository};
 
 use super::Remote;
-use super::remote::plain;
+use super::remote::{damaged, plain};
 
 const MAX_DEPTH: usize = 100;
 /// Templates can read a file's time, so it is the same in every checkout: 2 January 1980.
@@ -45,7 +45,7 @@ fn write_at_depth(
 ) -> Result<()> {
     let mut export = Export { repository, root: into, submodules: Vec::new() };
     fs::create_dir_all(into)?;
-    export.tree(repository.find_commit(commit).map_err(plain)?.tree_id(), Path::new(""), depth)?;
+    export.tree(repository.find_commit(commit).map_err(damaged)?.tree_id(), Path::new(""), depth)?;
     for (path, commit) in export.submodules {
         let write = || {
             let remote = submodule_remote(remote, into, &path)?;
@@ -62,7 +62,7 @@ impl Export<'_> {
     fn tree(&mut self, tree: Oid, dir: &Path, depth: usize) -> Result<()> {
         ensure!(depth < MAX_DEPTH, "{} is more than {MAX_DEPTH} folders deep", dir.display());
         fs::set_permissions(self.root.join(dir), Permissions::from_mode(0o755))?;
-        for entry in &self.repository.find_tree(tree).map_err(plain)? {
+        for entry in &self.repository.find_tree(tree).map_err(damaged)? {
             let name = entry.name_bytes();
             let path = dir.join(OsStr::from_bytes(name));
             ensure!(
@@ -85,11 +85,11 @@ impl Export<'_> {
                     .with_context(|| format!("cannot check out {}", path.display()))?,
             }
         }
-        Ok(())
+        Ok(File::open(self.root.join(dir))?.set_modified(SystemTime::UNIX_EPOCH + FILE_TIME)?)
     }
 
     fn file(&self, blob: Oid, path: &Path, mode: i32) -> Result<()> {
-        let (blob, path) = (self.repository.find_blob(blob).map_err(plain)?, self.root.join(path));
+        let (blob, path) = (self.repository.find_blob(blob).map_err(damaged)?, self.root.join(path));
         if mode == LINK {
             return Ok(symlink(OsStr::from_bytes(blob.content()), path)?);
         }

@@ -25,73 +25,105 @@ pub struct Mirror {
     fetching: Mutex<()>,
     exporting: Mutex<()>,
     providing: Mutex<()>,
+    mending: Mutex<()>,
 }
 
 impl Mirror {
     /// `dir` is the environment's own. Old checkouts go, as a power cut may have left their files empty.
     pub fn new(dir: &Path, remote: Remote, signers: Signers) -> Self {
-        let (fetching, exporting, providing) = Default::default();
-        let mirror = Self { dir: dir.to_owned(), remote, signers, fetching, exporting, providing };
+        let (fetching, exporting, providing, mending) = Default::default();
+        let mirror = Self { dir: dir.to_owned(), remote, signers, fetching, exporting, providing, mending };
         mirror.retain(&BTreeSet::new());
         mirror
     }
 
     pub fn fetch_branch(&self, branch: &str) -> Result<Revision, String> {
         let _fetching = self.fetching.lock();
-        said(self.repository().and_then(|repository| self.remote.fetch_branch(&repository, branch)))
-            .map(revision)
+        said(self.with_repository(|repository| self.remote.fetch_branch(repository, branch))).map(revision)
     }
 
     /// A commit by its id, or by the name of a branch, tag or other reference.
     pub fn fetch_named(&self, name: &str) -> Result<Revision, String> {
         let _fetching = self.fetching.lock();
-        said(self.repository().and_then(|repository| self.remote.fetch_named(&repository, name)))
-            .map(revision)
+        said(self.with_repository(|repository| self.remote.fetch_named(repository, name))).map(revision)
     }
 
-    fn repository(&self) -> Result<Repository> {
-        let path = self.dir.join("mirror.git");
-        let opened = Repository::open_bare(&path).or_else(|_| Repository::init_bare(&path));
-        opened.map_err(remote::plain).with_context(|| format!("cannot use {}", path.display()))
+    /// If the mirror seems damaged, `work` is tried on an empty one, which replaces it if that helps.
+    fn with_repository<T>(&self, work: impl Fn(&Repository) -> Result<T>) -> Result<T> {
+        let work_in = |path: &Path| {
+            let opened = Repository::open_bare(path).or_else(|_| Repository::init_bare(path));
+            work(&opened.map_err(remote::damaged).with_context(|| format!("cannot use {}", path.display()))?)
+        };
+        let (mirror, fresh) = (self.dir.join("mirror.git"), self.dir.join("fresh.git"));
+        let damage = match work_in(&mirror) {
+            Err(error) if error.is::<remote::Damaged>() => error,
+            outcome => return outcome,
+        };
+        let _mending = self.mending.lock();
+        _ = fs::remove_dir_all(&fresh);
+        let outcome = work_in(&fresh)?;
+        tracing::warn!("{} was damaged, and has been fetched anew: {damage:#}", mirror.display());
+        fs::remove_dir_all(&mirror)
+            .and_then(|()| fs::rename(&fresh, &mirror))
+            .with_context(|| format!("cannot replace {}", mirror.display()))?;
+        Ok(outcome)
     }
 
     fn checkouts(&self) -> PathBuf {
         self.dir.join("checkouts")
     }
 
-    fn describe(&self, revision: &Revision, accepted: Option<&Revision>) -> Result<Commit> {
-        let repository = self.repository()?;
-        let commit = repository.find_commit(oid(revision)?).map_err(remote::plain)?;
-        self.signers.verify(&repository, commit.id())?;
-        let descends = |accepted: Oid| {
-            accepted == commit.id() || repository.graph_descendant_of(commit.id(), accepted).unwrap_or(false)
-        };
+    fn describe(
+        &self,
+        repository: &Repository,
+        revision: &Revision,
+        accepted: Option<&Revision>,
+    ) -> Result<Commit> {
+        let id = self.remote.fetch_named(repository, revision.as_str())?;
+        let commit = repository.find_commit(id).map_err(remote::damaged)?;
+        self.signers.verify(repository, id)?;
+        let descends = accepted.map(oid).transpose()?.map(|accepted| descends(repository, id, accepted));
         Ok(Commit {
             subject: one_line(commit.summary_bytes().unwrap_or_default()),
             author: one_line(commit.author().name_bytes()),
-            descends: accepted.map(oid).transpose()?.is_none_or(descends),
+            descends: descends.unwrap_or(Ok(true)).map_err(remote::damaged)?,
         })
     }
 
     fn export(&self, revision: &Revision) -> Result<PathBuf> {
         let _exporting = self.exporting.lock();
-        let (dir, repository) = (self.checkouts().join(revision.as_str()), self.repository()?);
+        let dir = self.checkouts().join(revision.as_str());
         if !dir.exists() {
-            let commit = self.remote.fetch_named(&repository, revision.as_str())?;
-            // It appears under its name only when it is whole.
-            let draft =
-                fs::create_dir_all(self.checkouts()).and_then(|()| tempfile::tempdir_in(self.checkouts()));
-            let draft = draft.with_context(|| format!("cannot write in {}", self.checkouts().display()))?;
-            export::write(&repository, &self.remote, commit, &draft.path().join("tree"))?;
-            fs::rename(draft.path().join("tree"), &dir)?;
+            self.with_repository(|repository| {
+                let commit = self.remote.fetch_named(repository, revision.as_str())?;
+                // It appears under its name only when it is whole.
+                let draft = fs::create_dir_all(self.checkouts())
+                    .and_then(|()| tempfile::tempdir_in(self.checkouts()));
+                let draft =
+                    draft.with_context(|| format!("cannot write in {}", self.checkouts().display()))?;
+                export::write(repository, &self.remote, commit, &draft.path().join("tree"))?;
+                Ok(fs::rename(draft.path().join("tree"), &dir)?)
+            })?;
         }
         Ok(dir)
     }
 }
 
+/// The mirror may rightly lack `ancestor`, but none of the commits that `commit` comes from.
+fn descends(repository: &Repository, commit: Oid, ancestor: Oid) -> Result<bool, git2::Error> {
+    if commit == ancestor {
+        return Ok(true);
+    }
+    repository.graph_descendant_of(commit, ancestor).or_else(|_| {
+        let mut walk = repository.revwalk()?;
+        walk.push(commit)?;
+        Ok(walk.collect::<Result<Vec<_>, _>>()?.contains(&ancestor))
+    })
+}
+
 impl Source for Mirror {
     fn inspect(&self, revision: &Revision, accepted: Option<&Revision>) -> Result<Commit, String> {
-        said(self.describe(revision, accepted))
+        said(self.with_repository(|repository| self.describe(repository, revision, accepted)))
     }
 
     fn checkout(&self, revision: &Revision) -> Result<PathBuf, String> {

@@ -7,8 +7,8 @@ use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, bail};
 use git2::{
-    AutotagOption, CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, FetchOptions, Oid,
-    ProxyOptions, RemoteCallbacks, RemoteRedirect, Repository,
+    AutotagOption, CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, ErrorCode,
+    FetchOptions, Oid, ProxyOptions, RemoteCallbacks, RemoteRedirect, Repository,
 };
 use moorline_transport::HostKeyPolicy;
 use sha2::{Digest, Sha256};
@@ -18,6 +18,14 @@ use crate::config::read_secret;
 const CONNECT_MILLISECONDS: i32 = 15_000;
 const SILENCE_MILLISECONDS: i32 = 60_000;
 const TOKEN_REFUSED: &str = "the server refused the token in `token_file`";
+const OWN_FAULTS: [ErrorClass; 6] = [
+    ErrorClass::Odb,
+    ErrorClass::Zlib,
+    ErrorClass::Object,
+    ErrorClass::Reference,
+    ErrorClass::Indexer,
+    ErrorClass::Config,
+];
 const DEFAULT_KEYS: [&str; 3] = [".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/id_rsa"];
 
 #[derive(Clone, Default, PartialEq)]
@@ -95,8 +103,14 @@ impl Remote {
         let commit = |spec: &str| Some(into.revparse_single(spec).ok()?.peel_to_commit().ok()?.id());
         let (name, ancestry) = named.split_at(named.find(['~', '^']).unwrap_or(named.len()));
         let is_id = name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if let Some(known) = commit(named).filter(|_| is_id && name.len() >= 40) {
-            return Ok(known);
+        if is_id && name.len() >= 40 {
+            match into.revparse_single(named).and_then(|found| found.peel_to_commit()) {
+                Ok(known) => return Ok(known.id()),
+                Err(error) if error.code() != ErrorCode::NotFound && OWN_FAULTS.contains(&error.class()) => {
+                    return Err(damaged(error));
+                }
+                Err(_) => {}
+            }
         }
         let references = self.list(into)?;
         let candidates = ["", "refs/", "refs/tags/", "refs/heads/"].map(|prefix| format!("{prefix}{name}"));
@@ -120,7 +134,7 @@ impl Remote {
             self.fetch(into, &[name])?;
         }
         let commit = into.find_reference(&local).and_then(|reference| reference.peel_to_commit());
-        Ok(commit.map_err(plain).with_context(|| format!("cannot fetch {name} from {self}"))?.id())
+        Ok(commit.map_err(damaged).with_context(|| format!("cannot fetch {name} from {self}"))?.id())
     }
 
     /// Several remotes share a mirror. The hash is of the name too, as `a` and `a/b` can't both be references.
@@ -183,14 +197,15 @@ impl Remote {
             let message = objection.take().unwrap_or_else(|| plain.to_owned());
             // A malformed address can come back in pieces, so a password can't be cut out of the message.
             let is_revealing = self.secrets().any(|secret| message.contains(secret));
-            anyhow!(
-                "cannot fetch {self}: {}",
-                if is_revealing {
-                    "its address is not valid; put the password in `token_file`"
-                } else {
-                    &message
-                }
-            )
+            let shown = if is_revealing {
+                "its address is not valid; put the password in `token_file`"
+            } else {
+                &message
+            };
+            let message = format!("cannot fetch {self}: {shown}");
+            let is_ours =
+                OWN_FAULTS.contains(&error.class()) || error.message().starts_with("failed to lock");
+            if is_ours { Damaged(message).into() } else { anyhow!(message) }
         })
     }
 
@@ -283,6 +298,22 @@ fn set_timeouts() {
 /// Without libgit2's class and code.
 pub(super) fn plain(error: git2::Error) -> anyhow::Error {
     anyhow!("{}", error.message().trim())
+}
+
+/// The fault may lie in our own copy of the repository.
+#[derive(Debug)]
+pub(super) struct Damaged(String);
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Damaged {}
+
+pub(super) fn damaged(error: git2::Error) -> anyhow::Error {
+    Damaged(error.message().trim().to_owned()).into()
 }
 
 #[cfg(test)]

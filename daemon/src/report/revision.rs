@@ -13,14 +13,14 @@ use crate::output::paint;
 #[derive(Serialize)]
 pub struct Story {
     revision: Revision,
-    /// Its acceptance or refusal, approvals, rollbacks to it, and its completion.
+    /// Its acceptance or refusal, approvals, rollbacks to it, the hosts that it left alone, and its completion.
     milestones: Vec<Entry>,
     inventory: BTreeSet<String>,
     requirements: BTreeSet<String>,
     first_failure: Option<Entry>,
     last_completed_batch: Option<Entry>,
     runs: BTreeMap<Host, Vec<HostRun>>,
-    /// Those that matched it with no run.
+    /// Those that matched it with no run, though their tasks were new or changed.
     in_sync: BTreeSet<Host>,
 }
 
@@ -55,6 +55,7 @@ impl Story {
                 | Event::RefusalOverruled { .. }
                 | Event::Approved { .. }
                 | Event::RolledBack { .. }
+                | Event::HostsUntouched { .. }
                 | Event::RevisionCompleted { .. } => story.milestones.push(entry),
                 Event::RolloutStarted { inventory, .. } => story.inventory.extend(inventory),
                 Event::BatchStarted { .. } => open_batch = Some(entry),

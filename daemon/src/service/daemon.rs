@@ -22,6 +22,9 @@ use crate::config::Config;
 /// A file that is being written may be valid and mean something else, as before its `limit` is there.
 const CONFIG_SETTLE: Duration = Duration::from_millis(250);
 
+/// How long the first look at the hosts waits to learn of a newer commit.
+const FIRST_FETCH: Duration = Duration::from_secs(10);
+
 pub struct Daemon {
     config: Config,
     service: Arc<Service>,
@@ -206,7 +209,7 @@ async fn first_to_end(loops: &mut BTreeMap<String, JoinHandle<()>>) -> usize {
 impl Environment {
     async fn work(self: Arc<Self>, once: bool) {
         tokio::select! {
-            () = self.fetch() => {}
+            () = self.fetch_within(if once { Duration::MAX } else { FIRST_FETCH }) => {}
             () = self.controller.stopping() => return,
         }
         if once {
@@ -222,6 +225,11 @@ impl Environment {
         triggers.spawn(async move { saver.keep_saving_verified().await }.in_current_span());
         let informer = self.clone();
         triggers.spawn(async move { informer.inform(Term::ForEver).await }.in_current_span());
+        // The first query checks the ledger's index, which nobody should have to wait for.
+        let ledger = self.controller.ledger().clone();
+        triggers.spawn_blocking(move || {
+            _ = ledger.history(&moorline_state::Query { limit: Some(0), ..Default::default() })
+        });
         self.controller.reconcile(false).await;
         self.save_verified();
     }

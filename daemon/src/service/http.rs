@@ -209,7 +209,7 @@ fn request(environment: String, verb: &str, body: &[u8]) -> serde_json::Result<R
         "sweep" => Request::Sweep { environment },
         "plan" => {
             let PlanFields { revision, offline } = serde_json::from_value(fields.into())?;
-            Request::Plan { environment, revision, offline, by }
+            Request::Plan { environment, revision, offline, by: Some(by) }
         }
         _ => {
             fields.insert("verb".into(), verb.into());

@@ -26,6 +26,7 @@ use moorline_transport::{Pool, PoolOptions};
 use parking_lot::{Mutex, RwLock};
 pub use request::{HostReport, Request, Status};
 use tokio::sync::Notify;
+use tracing::Instrument;
 
 use crate::config::{self, Config};
 use crate::git::Mirror;
@@ -132,6 +133,8 @@ impl Environment {
             let branch = self.config.branch.clone();
             return self.with_mirror(move |mirror| mirror.fetch_branch(&branch)).await.map(Some);
         };
+        // This has it allow for a clock that was set.
+        tokio::task::block_in_place(|| leader.record(Vec::new())).map_err(|error| error.to_string())?;
         match leader.with_fleet(|fleet| fleet.promotable(following.after, jiff::Timestamp::now()).cloned()) {
             Some(revision) => {
                 self.with_mirror(move |mirror| mirror.fetch_named(revision.as_str())).await.map(Some)
@@ -146,6 +149,15 @@ impl Environment {
         let tip = self.tip().await;
         self.meters.note_fetch(tip.as_ref().err(), started.elapsed());
         self.controller.offer(tip);
+    }
+
+    /// A remote that hangs must not keep the hosts from being looked at. The fetch goes on behind.
+    async fn fetch_within(self: &Arc<Self>, patience: Duration) {
+        let environment = self.clone();
+        let fetch = tokio::spawn(async move { environment.fetch().await }.in_current_span());
+        if tokio::time::timeout(patience, fetch).await.is_err() {
+            tracing::warn!("the fetch from {} is taking longer than {patience:?}", self.config.remote);
+        }
     }
 
     async fn with_mirror(

@@ -1,6 +1,8 @@
 //! The verbs that the command line and the HTTP API share.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Error, Result, bail, ensure};
 use moorline_controller::{HostPlan, Plan};
@@ -14,6 +16,7 @@ use tracing::Instrument;
 use super::{Environment, Service};
 
 const RECENT_ENTRIES: usize = 10;
+const FETCH_BEFORE_SWEEP: Duration = Duration::from_secs(30);
 
 /// Each says what its answer is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,8 +29,8 @@ pub enum Request {
     Host { environment: String, host: String },
     /// [`EnvironmentStatus`].
     Sweep { environment: String },
-    /// [`Plan`].
-    Plan { environment: String, revision: Option<String>, offline: bool, by: String },
+    /// [`Plan`]. The next approval by that name goes no further.
+    Plan { environment: String, revision: Option<String>, offline: bool, by: Option<String> },
     /// What was recorded, in words.
     Order { environment: String, order: Order, by: String },
 }
@@ -96,7 +99,9 @@ impl Service {
                 }
                 Request::Plan { revision, offline, by, .. } => {
                     let plan = environment.plan(revision, offline).await.map_err(Error::msg)?;
-                    environment.controller.note_shown(&plan, &by).map_err(Error::msg)?;
+                    by.iter()
+                        .try_for_each(|by| environment.controller.note_shown(&plan, by))
+                        .map_err(Error::msg)?;
                     to_value(plan)?
                 }
                 Request::Order { order, by, .. } => environment.obey(order, &by, self.is_live).await?.into(),
@@ -123,8 +128,8 @@ impl Environment {
         Ok(HostReport { status, preview: self.controller.last_seen(host), history })
     }
 
-    async fn sweep(&self) -> Result<()> {
-        self.fetch().await;
+    async fn sweep(self: &Arc<Self>) -> Result<()> {
+        self.fetch_within(FETCH_BEFORE_SWEEP).await;
         self.controller.sweep().await.map_err(Error::msg)
     }
 
@@ -160,7 +165,7 @@ impl Environment {
         self.controller.plan(&revision, is_next, offline, crate::output::diff::unified).await
     }
 
-    async fn obey(&self, order: Order, by: &str, is_live: bool) -> Result<String> {
+    async fn obey(self: &Arc<Self>, order: Order, by: &str, is_live: bool) -> Result<String> {
         let mut outcome = self.controller.obey(order.clone(), by);
         // An approval may come straight after its push, before the daemon has seen the commit.
         if outcome.is_err() && is_live && matches!(order, Order::Approve { .. }) {

@@ -25,6 +25,10 @@ impl Controller {
             Ok(Commit { subject, author, .. }) => {
                 memory.sights.gate_hold = None;
                 memory.sights.surveys.retain(|revision, _| *revision == tip);
+                // A preview caches facts only once its revision is accepted or cleared.
+                memory.looks.retain(|revision, _| {
+                    *revision != tip || self.parts.settings.policy.on_commit == OnCommit::Apply
+                });
                 self.forget_waits();
                 let requirements =
                     memory.projects.get(&tip).map(|loaded| loaded.requirements.clone()).unwrap_or_default();

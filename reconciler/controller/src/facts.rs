@@ -36,6 +36,10 @@ struct Known {
 pub(crate) struct Gathered(HashMap<Host, Arc<Map>>);
 
 impl Gathered {
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.0.keys()
+    }
+
     pub fn add(&mut self, host: Host, facts: Arc<Map>) {
         let merge = |earlier: &mut Arc<Map>| Arc::make_mut(earlier).extend(Map::clone(&facts));
         self.0.entry(host).and_modify(merge).or_insert(facts);
@@ -83,6 +87,19 @@ impl Facts {
             }
             all.insert(host.clone(), known);
         }
+    }
+
+    /// Those hosts have given the same facts again. Only `flush` saves that.
+    pub fn confirm<'a>(&self, hosts: impl Iterator<Item = &'a Host>) {
+        let (mut all, now) = (self.known().lock(), Timestamp::now());
+        for host in hosts {
+            all.get_mut(host).into_iter().for_each(|known| (known.gathered_at, known.is_dirty) = (now, true));
+        }
+    }
+
+    /// Whether `cached` would give less than it last did.
+    pub fn have_lapsed(&self) -> bool {
+        self.known().lock().values().any(|known| self.has_expired(known))
     }
 
     pub fn forget(&self, host: &str) {

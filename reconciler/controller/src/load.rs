@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use moorline_engine::{Options, Project, Sources};
 use moorline_project::{Config, Diagnostic, Files, Inventory, KeptFiles, LookupPolicy, Vault, merge_vars};
@@ -15,6 +16,8 @@ use crate::Controller;
 
 /// Of a long list of faults, the first few say enough.
 const FAULTS_SHOWN: usize = 5;
+/// For what nothing keeps track of, such as a role that is installed on the controller.
+const RELOAD_EVERY: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Loaded {
     pub revision: Revision,
@@ -22,11 +25,10 @@ pub(crate) struct Loaded {
     pub cleared: bool,
     /// Its lookups write nothing.
     pub project: Arc<Project>,
-    /// Whether it read anything that can change with no commit.
-    pub has_outside_inputs: bool,
     pub requirements: Vec<String>,
     extra_vars: Map,
     kept: KeptFiles,
+    loaded_at: Instant,
 }
 
 impl Controller {
@@ -69,9 +71,6 @@ impl Controller {
         merge_vars(&mut extra_vars, &settings.extra_vars, config.hash_behaviour);
         config.inventory_options.extra_vars = extra_vars.clone();
         let inventory = Inventory::load(&settings.inventory, &config, &files)?;
-        let vars_files = settings.extra_vars_files.iter().map(|file| config.resolve(file));
-        let has_outside_inputs = inventory.is_dynamic()
-            || self.inventory_paths(&config).chain(vars_files).any(|path| !path.starts_with(&root));
         let kept = KeptFiles { checkout: root, store: self.parts.kept_files.clone() };
         let project = Project::load(Sources {
             config,
@@ -87,7 +86,7 @@ impl Controller {
         if !faults.is_empty() {
             return Err(Diagnostic::new(faults.join("\n")));
         }
-        Ok(Loaded { revision, cleared, project, has_outside_inputs, requirements, extra_vars, kept })
+        Ok(Loaded { revision, cleared, project, requirements, extra_vars, kept, loaded_at: Instant::now() })
     }
 
     fn inventory_paths(&self, config: &Config) -> impl Iterator<Item = PathBuf> {
@@ -131,6 +130,19 @@ impl Controller {
 impl Loaded {
     pub fn root(&self) -> &Path {
         &self.kept.checkout
+    }
+
+    /// Whether loading it again would give the same. It blocks, and runs the inventory's scripts.
+    pub fn is_current(&self) -> bool {
+        let Project { config, files, inventory, .. } = &*self.project;
+        let lists_the_same =
+            || Inventory::load(inventory.sources(), config, files).is_ok_and(|now| now.is_same_as(inventory));
+        let is_current = self.loaded_at.elapsed() < RELOAD_EVERY
+            && !files.consulted.has_changed()
+            && (!inventory.is_dynamic() || lists_the_same());
+        // They were shown when the revision was accepted, and would pile up.
+        files.take_warnings();
+        is_current
     }
 
     pub fn real_lookups(&self) -> LookupPolicy {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use moorline_engine::{
-    self as engine, BlindSpot, Commands, Mode, Outcome, Part, PlayId, Probe, Rehearsal, Remembered, Status,
-    TaskReport,
+    self as engine, BlindSpot, Commands, Desired, Mode, Outcome, Part, PlayId, Probe, Rehearsal, Remembered,
+    Status, TaskReport,
 };
 use moorline_protocol::Diff;
 use moorline_rollout::{Digest, Finding, Host, Preview, Seen, SidePlay, Sight, Survey};
@@ -30,6 +30,7 @@ pub(crate) struct Ask {
     /// Only these hosts, as part of the fleet that the rehearsal saw.
     pub only: Option<(BTreeSet<Host>, Arc<Rehearsal>)>,
     pub offline: bool,
+    pub keeps_desired: bool,
     /// How to write diffs, if they are wanted.
     pub diffs: Option<fn(&Diff) -> String>,
     /// For hosts whose run is not in the ledger yet.
@@ -39,6 +40,9 @@ pub(crate) struct Ask {
 pub(crate) struct Look {
     pub rehearsal: Arc<Rehearsal>,
     pub hosts: BTreeMap<Host, Arc<HostLook>>,
+    pub desired: Option<Desired>,
+    /// The hosts whose facts it has cached.
+    pub gathered: Vec<Host>,
 }
 
 #[derive(Default)]
@@ -89,7 +93,13 @@ impl Controller {
             rehearsal: rehearsal.clone(),
         });
         let mode = Mode::Preview(engine::Preview { commands, offline: ask.offline });
-        let options = engine::Options { mode, diff: ask.diffs.is_some(), part, ..self.options() };
+        let options = engine::Options {
+            mode,
+            diff: ask.diffs.is_some(),
+            part,
+            keeps_desired: ask.keeps_desired,
+            ..self.options()
+        };
         let observer = Arc::new(Observer {
             controller: self.clone(),
             loaded: loaded.clone(),
@@ -101,7 +111,8 @@ impl Controller {
             .map_err(|error| loaded.explain(error))?;
         let (mut seen, gathered) = std::mem::take(&mut *observer.seen.lock());
         // An inventory that nobody has accepted may point a name at another machine.
-        if loaded.cleared || self.with_fleet(|fleet| fleet.target() == Some(&loaded.revision)) {
+        let is_trusted = loaded.cleared || self.with_fleet(|fleet| fleet.target() == Some(&loaded.revision));
+        if is_trusted {
             self.facts.update(&gathered);
         }
         let (hosts, rehearsal) = match (observer.ask.only.clone(), report.rehearsal.clone()) {
@@ -118,7 +129,12 @@ impl Controller {
             }
             (host, Arc::new(look))
         });
-        Ok(Look { rehearsal, hosts: hosts.collect() })
+        Ok(Look {
+            rehearsal,
+            hosts: hosts.collect(),
+            desired: report.desired,
+            gathered: Vec::from_iter(gathered.hosts().filter(|_| is_trusted).cloned()),
+        })
     }
 }
 

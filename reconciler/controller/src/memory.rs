@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use moorline_engine::Rehearsal;
 use moorline_rollout::{Host, Planner, Revision, Sight, Sights};
 use moorline_transport::Pool;
+use tokio::task::block_in_place;
+use tracing::debug;
 
 use crate::load::Loaded;
 use crate::look::{Ask, Look};
@@ -18,6 +20,8 @@ pub(crate) struct Memory {
     pub sights: Sights,
     pub rehearsals: BTreeMap<Revision, Arc<Rehearsal>>,
     pub projects: BTreeMap<Revision, Arc<Loaded>>,
+    /// The last preview of each of those, which a sweep may find to hold still. A run ends that.
+    pub looks: BTreeMap<Revision, Arc<Look>>,
     /// Whether each survey was of a revision that was cleared.
     clearances: BTreeMap<Revision, bool>,
     /// The last commit that was refused, and whether an operator had approved it.
@@ -37,7 +41,7 @@ impl Memory {
     /// Before a sweep, which also reads again what lies outside Git.
     pub fn forget_inputs(&mut self) {
         self.forget_hosts();
-        self.projects.retain(|_, loaded| !loaded.has_outside_inputs);
+        block_in_place(|| self.projects.retain(|_, loaded| loaded.is_current()));
         self.refused = None;
     }
 
@@ -88,6 +92,7 @@ impl Controller {
         if let Some(loaded) = memory.projects.get(revision).filter(|loaded| loaded.cleared == cleared) {
             return Ok(loaded.clone());
         }
+        memory.looks.remove(revision);
         let loaded = self.load(revision, cleared).await?;
         memory.projects.insert(revision.clone(), loaded.clone());
         Ok(loaded)
@@ -100,7 +105,7 @@ impl Controller {
         revision: &Revision,
         cleared: bool,
         is_target: bool,
-    ) -> Result<Look, String> {
+    ) -> Result<Arc<Look>, String> {
         memory.clearances.insert(revision.clone(), cleared);
         let loaded = self.project(memory, revision, cleared).await?;
         let inventory = &loaded.project.inventory;
@@ -111,7 +116,18 @@ impl Controller {
             self.parts.pool.watching(&self.watcher, memory.unreached())
         };
         let started = Instant::now();
-        let look = self.look(&loaded, &pool, Ask::default()).await?;
+        let look = match memory.looks.remove(revision) {
+            Some(look) if !self.facts.have_lapsed() && still_holds(&look, &loaded, &pool).await => {
+                self.facts.confirm(look.gathered.iter());
+                debug!("every host answers as it did in the last preview of {revision}");
+                look
+            }
+            outdated => {
+                drop(outdated);
+                Arc::new(self.look(&loaded, &pool, Ask { keeps_desired: true, ..Ask::default() }).await?)
+            }
+        };
+        memory.looks.insert(revision.clone(), look.clone());
         (self.parts.on_timed)(Work::Preview, started.elapsed());
         memory.sights.surveys.insert(revision.clone(), Ok(look.survey(&self.parts.settings.side_plays)));
         memory.rehearsals.insert(revision.clone(), look.rehearsal.clone());
@@ -160,4 +176,10 @@ impl Controller {
             }
         });
     }
+}
+
+/// The files come last, as a probe may write one.
+async fn still_holds(look: &Look, loaded: &Loaded, pool: &Arc<Pool>) -> bool {
+    let Some(desired) = &look.desired else { return false };
+    desired.holds(pool).await && !loaded.project.files.consulted.has_changed()
 }

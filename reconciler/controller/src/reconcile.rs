@@ -179,6 +179,8 @@ impl Controller {
         let needed = self.with_fleet(|fleet| fleet.revisions());
         memory.projects.retain(|revision, _| needed.contains(revision));
         memory.sights.surveys.retain(|revision, _| needed.contains(revision));
+        memory.rehearsals.retain(|revision, _| needed.contains(revision));
+        memory.looks.retain(|revision, _| needed.contains(revision));
         if let Ok(_unused) = self.checkouts.try_write() {
             block_in_place(|| self.parts.source.retain(&needed));
         }

@@ -6,6 +6,7 @@
 
 mod actions;
 mod check;
+mod desired;
 mod effects;
 mod event;
 mod fact_cache;
@@ -28,6 +29,7 @@ mod trees;
 mod vars;
 
 pub use check::Checked;
+pub use desired::Desired;
 pub use event::{BlindSpot, Event, Finding, Forgiven, Outcome, Settlement, Status, TaskInfo, TaskReport};
 pub use identity::{Fingerprint, PlayId, TaskId};
 pub use moorline_plugins::VarsPlugins;

@@ -8,7 +8,7 @@ use std::{
 
 use moorline_template::{Map, Text};
 
-use crate::{Debt, Layout, Rehearsal};
+use crate::{Debt, Desired, Layout, Rehearsal};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -35,6 +35,8 @@ pub struct Options {
     pub facts: Option<HashMap<Text, CachedFacts>>,
     /// Set to run some hosts as part of the whole fleet.
     pub part: Option<Part>,
+    /// Has a preview of the whole fleet leave its [`Report::desired`].
+    pub keeps_desired: bool,
     /// Notifications owed from earlier runs.
     pub debts: Vec<Debt>,
     /// Keys every [`Fingerprint`](crate::Fingerprint).
@@ -109,6 +111,9 @@ pub struct Report {
     pub aborted: bool,
     /// Set by a preview that had no [`Part`].
     pub rehearsal: Option<Arc<Rehearsal>>,
+    /// Set on request, unless the preview read something besides its revision and the hosts' answers.
+    /// It holds only while the files that the project has consulted do not change.
+    pub desired: Option<Desired>,
     /// What `set_stats` gathered, by host; `None` is the run as a whole.
     pub statistics: BTreeMap<Option<Text>, Map>,
 }

@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Event, Mode, Options, Preview, Project, Rehearsal, Report, Supervisor,
+    Desired, Event, Mode, Options, Preview, Project, Rehearsal, Report, Supervisor,
+    desired::Recorder,
     effects::{Change, Edit},
     fact_cache::FactCache,
     play::{self, Next},
@@ -23,7 +24,7 @@ use crate::{
 };
 
 /// How many hosts are asked at once when nothing can change, unless `forks` is more.
-const READ_ONLY_FORKS: usize = 200;
+pub(crate) const READ_ONLY_FORKS: usize = 200;
 
 /// What stops a whole run, as opposed to failing a host.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -65,6 +66,7 @@ pub(crate) struct Run {
     pub lookahead: Lookahead,
     /// Filled by a preview of the whole fleet.
     pub recording: Option<Mutex<Rehearsal>>,
+    pub recorder: Option<Arc<Recorder>>,
     /// False until the task that `--start-at-task` names.
     pub has_started: AtomicBool,
     pub is_stepping: AtomicBool,
@@ -127,6 +129,7 @@ impl Run {
             lookahead: Lookahead::default(),
             forks: Arc::new(Semaphore::new(forks.min(Semaphore::MAX_PERMITS))),
             recording: is_rehearsal.then(Mutex::default),
+            recorder: (is_rehearsal && options.keeps_desired).then(Recorder::new),
             has_started: options.start_at_task.is_none().into(),
             is_stepping: options.step.into(),
             warned: Mutex::default(),
@@ -243,8 +246,21 @@ impl Run {
             recap,
             aborted: last == Next::Abort,
             rehearsal,
+            desired: self.desired(),
             statistics: std::mem::take(&mut roster.statistics),
         }
+    }
+
+    /// Nobody knows what Python has read.
+    fn desired(&self) -> Option<Desired> {
+        let has_varied = self.project.loader.templar.has_varied() || self.project.plugins.has_run();
+        let is_cleared = self.preview()?.commands != crate::Commands::None;
+        self.recorder.as_ref().filter(|_| !has_varied)?.finish(is_cleared)
+    }
+
+    /// The preview has read something that a sweep would not.
+    pub fn keep_no_desired(&self) {
+        self.recorder.iter().for_each(|recorder| recorder.give_up());
     }
 
     /// Only a real run settles anything.

@@ -10,7 +10,14 @@ mod variables;
 mod vars;
 mod wire;
 
-use std::{cell::RefCell, collections::HashMap, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 pub use action::{Action, ActionCall, Need, Step};
 pub use moorline_project::python::{INSTALL_HINT, interpreter};
@@ -40,6 +47,7 @@ struct Shared {
     survey: RwLock<Survey>,
     /// Re-entrant, as a lookup may read a variable that needs another plugin.
     helper: ReentrantMutex<RefCell<Helper>>,
+    has_run: AtomicBool,
 }
 
 #[derive(Default)]
@@ -54,8 +62,14 @@ struct Helper {
 impl PythonPlugins {
     /// No Python runs until [`Self::allowed`] says so; until then a plugin's result is unknown.
     pub fn new(config: Arc<Config>, files: Arc<Files>, modules: Arc<Modules>) -> Self {
-        let shared =
-            Shared { config, files, modules, survey: RwLock::default(), helper: ReentrantMutex::default() };
+        let shared = Shared {
+            config,
+            files,
+            modules,
+            survey: RwLock::default(),
+            helper: ReentrantMutex::default(),
+            has_run: false.into(),
+        };
         Self { shared: Arc::new(shared), may_run: false }
     }
 
@@ -71,8 +85,14 @@ impl PythonPlugins {
         survey.read()
     }
 
+    /// Whether Python has been asked anything for this revision.
+    pub fn has_run(&self) -> bool {
+        self.shared.has_run.load(Ordering::Relaxed)
+    }
+
     /// Has a helper running that knows of every plugin, unless one is in the middle of a request.
     fn prepare(&self, helper: &mut Helper) -> std::result::Result<(), String> {
+        self.shared.has_run.store(true, Ordering::Relaxed);
         let places = self.survey().places.clone();
         let is_current = |process: &mut Process| process.places == places && process.is_alive();
         if helper.depth == 0 && !helper.process.as_mut().is_some_and(is_current) {

@@ -12,7 +12,7 @@ use moorline_template::{Map, Marks, Origin, Value};
 use parking_lot::Mutex;
 
 use crate::{
-    Config, Diagnostic, HashBehaviour, Result, Vault,
+    Config, Consulted, Diagnostic, HashBehaviour, Result, Vault,
     config::{Severity, VARS_EXTENSIONS},
     merge_vars,
     vault::is_encrypted,
@@ -65,6 +65,7 @@ impl<T: Clone> Cache<T> {
 type Stamp = (u64, Option<std::time::SystemTime>);
 
 pub struct Files {
+    pub consulted: Consulted,
     vault: Arc<Vault>,
     hash_behaviour: HashBehaviour,
     duplicate_keys: Severity,
@@ -108,6 +109,7 @@ impl Files {
             hash_behaviour: HashBehaviour::Replace,
             duplicate_keys: Severity::Warning,
             extensions: VARS_EXTENSIONS.split(',').map(str::to_owned).collect(),
+            consulted: Consulted::default(),
             stamps: Mutex::default(),
             parsed: Cache::new(),
             vars: Cache::new(),
@@ -122,11 +124,13 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path) -> Result<FileContent> {
+        self.consulted.note(path);
         self.decrypted(fs::read(path), path)
     }
 
     /// Reads a file that is to be parsed, unless it is too large for that.
     pub(crate) fn read_limited(&self, path: &Path) -> Result<FileContent> {
+        self.consulted.note(path);
         self.decrypted(fs::File::open(path).and_then(read_limited), path)
     }
 
@@ -166,6 +170,7 @@ impl Files {
     pub fn vars_named(&self, dir: &Path, name: &str) -> Result<Option<Arc<Map>>> {
         // One listing answers for the thousands of hosts that have no file.
         let listing = self.listings.get_or_try(dir, || {
+            self.consulted.note(dir);
             Ok(Arc::new(if dir.is_dir() { names_in(dir)?.into_iter().collect() } else { HashSet::new() }))
         })?;
         if listing.is_empty() {
@@ -189,6 +194,7 @@ impl Files {
 
     fn merge_folder(&self, dir: &Path, depth: usize, vars: &mut Map) -> Result<()> {
         check_folder_depth(dir, depth)?;
+        self.consulted.note(dir);
         for name in names_in(dir)?.iter().filter(|name| !name.starts_with('.') && !name.ends_with('~')) {
             let path = dir.join(name);
             let extension = name.rfind('.').map(|dot| &name[dot..]);
@@ -204,6 +210,7 @@ impl Files {
     }
 
     fn parse(&self, path: &Path) -> Result<Parsed> {
+        self.consulted.note(path);
         let metadata = fs::metadata(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
         let stamp = (metadata.len(), metadata.modified().ok());
         if metadata.is_file()

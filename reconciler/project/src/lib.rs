@@ -2,6 +2,7 @@
 
 pub mod args;
 mod config;
+mod consulted;
 mod diagnostic;
 mod files;
 pub mod http;
@@ -19,6 +20,7 @@ pub mod yaml;
 pub use config::{
     Config, FactCacheConfig, GalaxyServer, Gathering, HashBehaviour, InventoryConfig, Severity,
 };
+pub use consulted::Consulted;
 pub use diagnostic::{Diagnostic, Result};
 pub use files::{FileContent, Files};
 pub use inventory::{Entities, Inventory, Selection, VarsSource};

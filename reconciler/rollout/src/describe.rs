@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use jiff::SignedDuration;
+
 use crate::{Cause, Event, Failure, Hold, Settled};
 
 /// The first few names, and how many more there are.
@@ -96,6 +98,17 @@ impl fmt::Display for Event {
             }
             Self::TrialPassed { hosts, .. } => write!(f, "passed the gates: {}", some_of(hosts)),
             Self::HostInSync { host, revision, .. } => write!(f, "{host} matches {revision}; nothing to run"),
+            Self::HostsUntouched { revision, count, .. } => {
+                write!(f, "{revision} changes nothing for {count} of the hosts")
+            }
+            Self::ClockStepped { by } => {
+                write!(
+                    f,
+                    "the clock was set {} by {:#}",
+                    if by.is_negative() { "back" } else { "ahead" },
+                    SignedDuration::from_secs(by.as_secs().abs())
+                )
+            }
             Self::HostApplied { host, revision, cause, changed, .. } => {
                 let changed = if changed.is_empty() { "nothing".to_owned() } else { some_of(changed) };
                 write!(f, "{host} completed {revision} ({cause}); changed: {changed}")

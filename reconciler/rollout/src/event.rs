@@ -1,8 +1,8 @@
 //! What the ledger records: everything that decides whether something runs again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Extent, Host, Revision, WaitingPlan};
@@ -31,6 +31,10 @@ pub enum Event {
     InventoryChanged {
         joined: Vec<Host>,
         left: Vec<Host>,
+    },
+    /// The wall clock was set. Waits that had begun keep their length.
+    ClockStepped {
+        by: SignedDuration,
     },
 
     PlanWaiting(WaitingPlan),
@@ -111,6 +115,15 @@ pub enum Event {
         revision: Revision,
         cleared: bool,
         baseline: Baseline,
+    },
+    /// As `HostInSync` with nothing new, for each host that had completed `from`, but for a few. Most commits
+    /// leave most hosts alone, and a line for each would be most of the ledger.
+    HostsUntouched {
+        revision: Revision,
+        from: Revision,
+        cleared: bool,
+        count: usize,
+        except: BTreeSet<Host>,
     },
     /// A real run succeeded, and the host was previewed again.
     HostApplied {
@@ -303,6 +316,7 @@ impl Event {
             | Self::TrialStarted { revision, .. }
             | Self::TrialPassed { revision, .. }
             | Self::HostInSync { revision, .. }
+            | Self::HostsUntouched { revision, .. }
             | Self::HostApplied { revision, .. }
             | Self::HostFailed { failure: Failure { revision, .. }, .. } => Some(revision),
             _ => None,

@@ -114,6 +114,21 @@ impl Fleet {
                 self.last_plan = plan.number;
                 self.waiting = Some(plan.clone()).filter(|plan| self.target() == Some(&plan.revision))
             }
+            Event::HostsUntouched { revision, from, cleared, except, .. } => {
+                let target = self.target().cloned();
+                for (host, record) in &mut self.hosts {
+                    if record.completed.as_ref() == Some(from) && !except.contains(host) {
+                        record.note_in_sync(at, revision, *cleared, &record.unchanged());
+                        record.note_convergence(at, target.as_ref());
+                    }
+                }
+            }
+            Event::ClockStepped { by } => {
+                let of_hosts = self.hosts.values_mut().flat_map(HostRecord::timers);
+                of_hosts
+                    .chain(&mut self.completed_at)
+                    .for_each(|time| *time = time.checked_add(*by).unwrap_or(*time));
+            }
             Event::NothingWaiting => self.waiting = None,
             Event::Approved { plan, by } => self.approve(plan, by),
             Event::Paused { .. } => self.paused = Some(event.to_string()),

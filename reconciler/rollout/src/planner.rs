@@ -121,7 +121,7 @@ impl<'a> Planner<'a> {
         let situation = self.situation(target, removals);
         let mut needs = self.needs(&situation);
         if !needs.events.is_empty() {
-            return only(Step::Record(needs.events));
+            return only(Step::Record(self.gathered(needs.events, target)));
         }
         if let Some(revision) = needs.previews.pop_first() {
             return only(Step::Preview(revision.clone()));
@@ -237,7 +237,9 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn gate_hold(&self) -> Option<Wait> {
-        self.sights.gate_hold.clone().filter(|hold| self.now < hold.retry_at).map(Wait::Gate)
+        // One that is far off is from before the clock was set back.
+        let is_near = |time: Timestamp| self.now < time && time.duration_since(self.now).as_mins() < 1;
+        self.sights.gate_hold.clone().filter(|hold| is_near(hold.retry_at)).map(Wait::Gate)
     }
 
     fn due_check(&self, revision: &Revision) -> Option<(Revision, Vec<Host>)> {
@@ -271,6 +273,30 @@ impl<'a> Planner<'a> {
             }
         }
         needs
+    }
+
+    /// Puts one event in place of those that only say that a host is in sync as it was.
+    fn gathered(&self, mut events: Vec<Event>, target: &Revision) -> Vec<Event> {
+        let mut groups: BTreeMap<(&Revision, bool), BTreeSet<Host>> = BTreeMap::new();
+        events.retain(|event| {
+            let Event::HostInSync { host, cleared, baseline, .. } = event else { return true };
+            let record = &self.fleet.hosts[host];
+            let from =
+                record.completed.as_ref().filter(|from| *from != target && *baseline == record.unchanged());
+            from.map(|from| groups.entry((from, *cleared)).or_default().insert(host.clone())).is_none()
+        });
+        events.extend(groups.into_iter().map(|((from, cleared), hosts)| {
+            let peers = self.fleet.hosts.iter().filter(|(_, record)| record.completed.as_ref() == Some(from));
+            let except = peers.map(|(host, _)| host).filter(|host| !hosts.contains(*host)).cloned().collect();
+            Event::HostsUntouched {
+                revision: target.clone(),
+                from: from.clone(),
+                cleared,
+                count: hosts.len(),
+                except,
+            }
+        }));
+        events
     }
 
     /// The target goes before older revisions. Hosts whose run needs a word on a side play wait.

@@ -63,13 +63,7 @@ impl HostRecord {
     pub(crate) fn apply(&mut self, at: Timestamp, event: &Event) {
         match event {
             Event::HostInSync { revision, cleared, baseline, .. } => {
-                if *cleared {
-                    self.runnable = Some(revision.clone());
-                } else if !baseline.desired.is_empty() && self.completed.as_ref() != Some(revision) {
-                    self.runnable = None;
-                }
-                self.last_run.get_or_insert(at);
-                self.complete(revision, baseline);
+                self.note_in_sync(at, revision, *cleared, baseline)
             }
             Event::HostApplied { revision, healed, baseline, .. } => {
                 (self.runnable, self.last_run) = (Some(revision.clone()), Some(at));
@@ -113,6 +107,34 @@ impl HostRecord {
             Event::Adopted { .. } => self.adopted = true,
             _ => {}
         }
+    }
+
+    pub(crate) fn note_in_sync(
+        &mut self,
+        at: Timestamp,
+        revision: &Revision,
+        cleared: bool,
+        baseline: &Baseline,
+    ) {
+        if cleared {
+            self.runnable = Some(revision.clone());
+        } else if !baseline.desired.is_empty() && self.completed.as_ref() != Some(revision) {
+            self.runnable = None;
+        }
+        self.last_run.get_or_insert(at);
+        self.complete(revision, baseline);
+    }
+
+    /// The baseline that leaves it as it is.
+    pub(crate) fn unchanged(&self) -> Baseline {
+        Baseline { leftovers: self.leftovers.clone(), tally: self.tally.clone(), ..Baseline::default() }
+    }
+
+    /// The times that a wait is counted from or to. A hold's end is a time by the clock, and not among them.
+    pub(crate) fn timers(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let soak = self.trial.as_mut().map(|trial| &mut trial.soak_ends);
+        let single = soak.into_iter().chain(&mut self.last_run).chain(&mut self.unconverged_since);
+        single.chain(&mut self.attempts).chain(self.heals.values_mut().flatten())
     }
 
     /// A new target lifts its halt, earns it a try, and ends its soak.

@@ -78,6 +78,7 @@ impl Renderer {
     }
 
     pub fn mark(&self, marks: Marks) {
+        self.session.templar.note(marks);
         self.session.marks.fetch_or(marks.bits(), Ordering::Relaxed);
     }
 

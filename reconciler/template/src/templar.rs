@@ -1,11 +1,18 @@
 //! The compiled templates of one revision.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use parking_lot::RwLock;
 
 use crate::{
-    Lookups, PluginKind, Plugins, RenderError, Renderer, Scope, SourceKind, Text, Uses, builtins,
+    Lookups, Marks, PluginKind, Plugins, RenderError, Renderer, Scope, SourceKind, Text, Uses, builtins,
     syntax::Dialect, vm::Program,
 };
 
@@ -21,6 +28,7 @@ struct Shared {
     plugins: Option<Arc<dyn Plugins>>,
     programs: Arc<RwLock<Programs>>,
     allows_broken_conditionals: bool,
+    has_varied: Arc<AtomicBool>,
 }
 
 impl fmt::Debug for Templar {
@@ -36,6 +44,7 @@ impl Templar {
             plugins: None,
             programs: Arc::default(),
             allows_broken_conditionals: false,
+            has_varied: Arc::default(),
         }))
     }
 
@@ -56,6 +65,17 @@ impl Templar {
 
     pub(crate) fn allows_broken_conditionals(&self) -> bool {
         self.0.allows_broken_conditionals
+    }
+
+    /// Whether any render so far has read what may differ the next time, though its variables do not.
+    pub fn has_varied(&self) -> bool {
+        self.0.has_varied.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn note(&self, marks: Marks) {
+        if marks.intersects(Marks::VOLATILE | Marks::EXTERNAL) {
+            self.0.has_varied.store(true, Ordering::Relaxed);
+        }
     }
 
     /// A renderer with no marks yet. It costs one small allocation.

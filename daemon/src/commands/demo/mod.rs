@@ -78,7 +78,7 @@ impl Demo {
         heading("2. A branch raises the number of workers. `moorline plan` shows what it would do.");
         let proposed = self.commit("more-workers", 8, "Raise the workers to 8")?;
         let request = Request::Plan {
-            by: super::orders::operator(),
+            by: None,
             environment: NAME.into(),
             revision: Some(proposed.as_str().into()),
             offline: false,

@@ -31,7 +31,7 @@ pub(super) async fn draw_up(service: &Service, environment: String, only: Option
     let (waiting, pinned) = ledger.with_fleet(|fleet| (fleet.waiting.clone(), fleet.pinned.clone()));
     let revision = waiting.as_ref().map(|plan| &plan.revision).or(pinned.as_ref());
     let revision = revision.map(|revision| revision.as_str().to_owned());
-    let request = Request::Plan { environment, revision, offline: false };
+    let request = Request::Plan { environment, revision, offline: false, by: None };
     let mut plan: Plan = serde_json::from_value(service.answer(request).await?)?;
     plan.hosts.retain(|host, _| only.as_ref().is_none_or(|only| **only == **host));
     // It is the plan that waited before the preview began, so one that took its place since is not approved.

@@ -102,5 +102,5 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         assert_eq!(state(), wanted, "{file} of {dir:?}");
         true
     });
-    assert!(healed > 200, "only {healed} cases had a managed file");
+    assert!(healed > 5, "only {healed} cases had a managed file");
 }

@@ -6,6 +6,7 @@ mod basics;
 mod brakes;
 mod conformance;
 mod drift;
+mod faults;
 mod forge;
 mod gates;
 mod partial;
@@ -15,6 +16,7 @@ mod recovery;
 mod requirements;
 mod secrets;
 mod source;
+mod sweeps;
 mod uncleared;
 mod verdicts;
 

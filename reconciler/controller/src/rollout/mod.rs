@@ -66,6 +66,7 @@ impl Controller {
                 .await;
         drop(pool);
         *memory = std::mem::take(&mut *warden.memory.lock().await);
+        memory.looks.clear();
         warden.take_fault()?;
         match &outcome {
             Ok(report) => warden.close(&report.hosts(Ending::Finished), &BTreeSet::new(), None).await?,

@@ -181,6 +181,7 @@ impl Warden {
         let (mut inbox, mut memory) = (controller.inbox.subscribe(), self.memory.lock().await);
         let mut reported = BTreeSet::new();
         memory.forget_hosts();
+        memory.looks.clear();
         loop {
             let asked = inbox.borrow_and_update().clone();
             let may_yield = controller.with_fleet(|fleet| self.in_flight(fleet).next().is_none());

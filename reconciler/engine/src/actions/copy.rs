@@ -52,6 +52,7 @@ struct Tree<'a, 'r> {
 
 impl Tree<'_, '_> {
     fn add_folder(&mut self, name: &str, folder: &Path) -> Result<()> {
+        self.offering.request.project().files.consulted.note(folder);
         let found = metadata(folder)?;
         self.offering.add(name.to_owned(), OfferKind::Directory, &found);
         self.above.push((found.dev(), found.ino()));

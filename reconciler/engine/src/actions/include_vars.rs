@@ -34,7 +34,11 @@ pub(super) fn prepare(request: &Request) -> Result<Work> {
     let name = args.take_text("name");
     let files = match (args.take_text("file").or(args.take_text(FREE_FORM)), args.take_text("dir")) {
         (Some(file), None) => vec![request.find("vars", file.trim_end_matches('\n'))?],
-        (None, Some(dir)) => Selection::read(&mut args)?.files(&find_dir(request, &dir)?, 1)?,
+        (None, Some(dir)) => Selection::read(&mut args)?.files(
+            &find_dir(request, &dir)?,
+            1,
+            &request.project().files.consulted,
+        )?,
         _ => return Err(Fault::failed("give one of `file` and `dir`")),
     };
     args.finish()?;
@@ -70,8 +74,11 @@ fn find_dir(request: &Request, name: &str) -> Result<PathBuf> {
         .iter()
         .flat_map(|role| [role.path.join("vars").join(name), role.path.join(name)]);
     let beside = task.origin.file.parent().map(|dir| dir.join(name));
-    let found =
-        in_role.chain(beside).chain([request.project().config.resolve(name)]).find(|dir| dir.is_dir());
+    let found = in_role
+        .chain(beside)
+        .chain([request.project().config.resolve(name)])
+        .inspect(|dir| request.project().files.consulted.note(dir))
+        .find(|dir| dir.is_dir());
     found.ok_or_else(|| Fault::failed(format!("there is no folder `{name}`")))
 }
 
@@ -108,7 +115,13 @@ impl Selection {
     }
 
     /// By name, and a folder's own files before those of the folders in it.
-    fn files(&self, dir: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    fn files(
+        &self,
+        dir: &Path,
+        depth: usize,
+        consulted: &moorline_project::Consulted,
+    ) -> Result<Vec<PathBuf>> {
+        consulted.note(dir);
         let listed = fs::read_dir(dir)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
         let mut paths = listed.map_err(|error| Diagnostic::unreadable(dir, &error))?;
@@ -122,7 +135,7 @@ impl Selection {
             if path.is_dir() {
                 files.extend(
                     (depth < self.depth)
-                        .then(|| self.files(&path, depth + 1))
+                        .then(|| self.files(&path, depth + 1, consulted))
                         .transpose()?
                         .into_iter()
                         .flatten(),

@@ -65,7 +65,7 @@ pub(super) fn hash_file(path: &Path) -> io::Result<(String, bool)> {
 
 /// A call, and the files that are being added to it.
 pub(super) struct Offering<'a> {
-    request: &'a Request<'a>,
+    pub request: &'a Request<'a>,
     pub job: Job,
     decrypts: bool,
 }
@@ -89,6 +89,7 @@ impl<'a> Offering<'a> {
     }
 
     pub fn add_file(&mut self, name: String, path: &Path) -> Result<()> {
+        self.request.project().files.consulted.note(path);
         let (found, project) = (metadata(path)?, self.request.project());
         if !found.is_file() {
             return Err(Fault::failed(format!("{} is not a regular file", path.display())));

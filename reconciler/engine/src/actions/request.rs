@@ -95,8 +95,9 @@ impl<'a> Request<'a> {
     pub fn find(&self, subdir: &str, name: &str) -> Result<PathBuf> {
         let name = self.project().config.expand_home(name);
         let places = search::candidates(&self.search_path(), subdir, &name);
+        let paths = places.iter().map(|path| self.project().lookups.path_to_read(path));
         let found =
-            places.iter().map(|path| self.project().lookups.path_to_read(path)).find(|path| path.exists());
+            paths.inspect(|path| self.project().files.consulted.note(path)).find(|path| path.exists());
         found.ok_or_else(|| {
             let places: Vec<_> = places.iter().map(|path| path.display().to_string()).collect();
             let error = Diagnostic::new(format!("the controller has no file `{name}`"));

@@ -13,6 +13,7 @@ use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget
 use super::{Keywords, flag, number, seconds, uncleared};
 use crate::{
     Commands,
+    desired::Tap,
     fault::{Fault, Result},
     run::Run,
 };
@@ -28,6 +29,7 @@ pub(crate) struct Connection {
     secrets: Vec<String>,
     /// The revision is not cleared to apply, so it has no say in which programs a module starts.
     is_uncleared: bool,
+    pub(super) tap: Option<Tap>,
 }
 
 impl PartialEq for Connection {
@@ -61,6 +63,7 @@ impl Connection {
             time_limit: None,
             secrets: settings.secrets.into_inner(),
             is_uncleared: run.preview().is_some_and(|preview| preview.commands == Commands::None),
+            tap: None,
         })
     }
 
@@ -104,7 +107,11 @@ impl Connection {
                 })));
             }
         }
-        self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await.map_err(|error| self.fault(error))
+        let replies = match &self.tap {
+            Some(tap) => tap.run(&self.pool, (self.endpoint.clone(), self.become_as.clone()), jobs).await,
+            None => self.pool.run(&self.endpoint, self.become_as.as_ref(), jobs).await,
+        };
+        replies.map_err(|error| self.fault(error))
     }
 
     pub async fn run(&self, job: Job) -> Result<Reply> {

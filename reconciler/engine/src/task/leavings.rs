@@ -6,7 +6,7 @@ use moorline_project::{
     Diagnostic,
     playbook::{Keyword, Module},
 };
-use moorline_template::{Map, Marks, Text, Value};
+use moorline_template::{Key, Map, Marks, Text, Value};
 
 use super::{Errand, Keywords, Progress, preview::Basis, turn::Turn};
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     actions::{self, GATHERED},
     effects::Change,
     fault::Fault,
+    vars::is_volatile,
 };
 
 impl Errand {
@@ -82,6 +83,16 @@ impl Errand {
             .filter(|_| is_own && turn.answer.status == Status::Ok && self.run.options.facts.is_some());
         let Some((key, facts)) = key.and_then(|key| Some((key, self.facts(turn)?))) else { return };
         let host = turn.delegate.as_ref().unwrap_or(&self.host).clone();
+        // Hosts then start with the facts of the preview before, so the next one would start otherwise.
+        if self.run.project.config.fact_cache.is_some() {
+            let cached = |name| self.cached_facts(turn)?.facts.get(name);
+            let mut steady = facts
+                .iter()
+                .filter(|(name, _)| *name != &Key::from(GATHERED) && !is_volatile(&name.to_string()));
+            if steady.any(|(name, value)| cached(name) != Some(value)) {
+                self.run.keep_no_desired();
+            }
+        }
         let mut roster = self.run.roster.lock();
         let all = roster.member(&host).gathered.get_or_insert_default();
         Arc::make_mut(all)

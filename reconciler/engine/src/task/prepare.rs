@@ -17,6 +17,7 @@ use super::{
 use crate::{
     Mode, Status,
     actions::{self, Answer, Request, Steps, Work},
+    desired::{Reading, Tap},
     fault::{Fault, Result},
     map,
 };
@@ -150,6 +151,9 @@ impl Errand {
 
     fn dispatch(&self, turn: &mut Turn, work: Work, request: &Request) -> Result<Dispatch> {
         let preview = self.run.preview();
+        if matches!(work, Work::Here(_) | Work::Steps(_)) {
+            self.run.keep_no_desired();
+        }
         let wants_fingerprint =
             preview.is_some() || (actions::is_command(&request.module) && !self.task.register.is_empty());
         let mut work = match work {
@@ -230,7 +234,18 @@ impl Errand {
         let mut connection = Connection::resolve(&self.run, name, keywords, target)?;
         let has_own_limit = turn.time_limit.is_some() || keywords.number(Keyword::Timeout)?.is_some();
         connection.time_limit = self.run.options.task_limit.filter(|_| !has_own_limit);
+        connection.tap = self.tap();
         Ok(connection)
+    }
+
+    fn tap(&self) -> Option<Tap> {
+        let (recorder, step) = (self.run.recorder.clone()?, self.run.recording.as_ref()?.lock().length);
+        let task = &self.task;
+        let conditions = [Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
+        let reads_whole = !task.register.is_empty()
+            || conditions.into_iter().any(|keyword| task.context.values(keyword).next().is_some())
+            || task.looping.as_ref().is_some_and(|looping| looping.control.break_when.is_some());
+        Some(Tap { recorder, step, reading: if reads_whole { Reading::Whole } else { Reading::Outcome } })
     }
 
     /// Has the variables of the host that the turn runs on.

@@ -81,6 +81,10 @@ pub fn marks_of_fact(fact: &str) -> Marks {
     }
 }
 
+pub(crate) fn is_volatile(fact: &str) -> bool {
+    VOLATILE_FACTS.contains(&fact.trim_start_matches("ansible_"))
+}
+
 /// Whether a variable says how to reach a host, or what to run there.
 pub(crate) fn is_setting(name: &str) -> bool {
     const WHOLE: &str = "connection host port user password private_key private_key_file host_key_checking timeout \

@@ -39,7 +39,7 @@ struct GroupId(usize);
 const ALL: GroupId = GroupId(0);
 const UNGROUPED: GroupId = GroupId(1);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Host {
     /// `inventory_file` and `inventory_dir`, shared by all hosts of one file.
     source: Arc<Map>,
@@ -49,7 +49,7 @@ struct Host {
     is_implicit: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Group {
     vars: Arc<Map>,
     hosts: IndexSet<HostId>,
@@ -103,6 +103,13 @@ impl Inventory {
             }
         }
         Ok(inventory)
+    }
+
+    /// Whether it has the same hosts, groups and variables, with hosts and groups in the same order.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.hosts.iter().eq(&other.hosts)
+            && self.groups.iter().eq(&other.groups)
+            && self.groups() == other.groups()
     }
 
     /// `ansible_inventory_sources`: absolute paths and host lists.

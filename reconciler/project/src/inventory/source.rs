@@ -97,6 +97,7 @@ impl Inventory {
     }
 
     fn read_path(&mut self, path: &Path, depth: usize, files: &Files) -> Result<usize> {
+        files.consulted.note(path);
         if !path.is_dir() {
             self.source = variables(Some(path));
             return self.read_file(path, files).map(|()| 1);

@@ -84,6 +84,7 @@ impl Call<'_> {
 
     /// Marks the render if it depends on a path that a commit does not fix.
     pub fn note_place(&self, path: &Path) {
+        self.files.consulted.note(path);
         let checkout = self.policy.kept.as_ref().map_or(&self.config.base_dir, |kept| &kept.checkout);
         if !path.starts_with(checkout) {
             self.renderer.mark(Marks::EXTERNAL);

@@ -264,6 +264,12 @@ impl Driver {
             Event::HostInSync { host, revision, cleared: true, .. } => {
                 _ = self.known.insert((host.clone(), revision.clone()))
             }
+            Event::HostsUntouched { revision, from, cleared: true, except, .. } => {
+                let peers =
+                    self.fleet.hosts.iter().filter(|(_, record)| record.completed.as_ref() == Some(from));
+                let hosts = peers.map(|(host, _)| host).filter(|host| !except.contains(*host));
+                self.known.extend(hosts.map(|host| (host.clone(), revision.clone())))
+            }
             Event::HostFailed { host, .. } if is_target => {
                 _ = (self.halting.insert(host.clone()), self.ungated.remove(host))
             }
