@@ -83,6 +83,9 @@ pub struct Rewritten {
     pub stack: usize,
 }
 
+/// Goes before the name of such a block.
+const BLOCK_IN_MACRO: &str = "_block_";
+
 /// Stack for each level of a tree, in an unoptimised build.
 const STACK_PER_LEVEL: usize = 16 << 10;
 /// The same for each bracket or block, of which minijinja allows only so many.

@@ -38,6 +38,7 @@ struct Scanner<'a> {
     branches: usize,
     depth: usize,
     open_blocks: usize,
+    open_macros: usize,
     nesting: usize,
 }
 
@@ -58,6 +59,7 @@ pub fn scan(source: &str, first_line: usize, kind: SourceKind, syntax: &Syntax) 
         branches: 0,
         depth: 0,
         open_blocks: 0,
+        open_macros: 0,
         nesting: 0,
     };
     match kind {
@@ -201,7 +203,17 @@ impl<'a> Scanner<'a> {
         self.nesting = self.nesting.max(self.open_blocks + tag.nesting());
         let (length, sign) = (tag.length, tag.sign);
         self.code.go_to(self.line);
-        self.code.push(&if opener == Opener::Variable { tag.into_output() } else { tag.into_statement() });
+        match tag.keyword() {
+            _ if opener == Opener::Variable => {}
+            "macro" | "call" => self.open_macros += 1,
+            "endmacro" | "endcall" => self.open_macros = self.open_macros.saturating_sub(1),
+            _ => {}
+        }
+        self.code.push(&match (opener, self.open_macros) {
+            (Opener::Variable, _) => tag.into_output(),
+            (_, 0) => tag.into_statement(),
+            _ => tag.into_statement_in_macro(),
+        });
         self.advance(length);
         self.skip_after(opener, sign);
         Ok(())

@@ -8,7 +8,7 @@ use minijinja::machinery::{
     ast::{self, Expr, Stmt},
 };
 
-use super::{Code, SourceKind, Uses, literal, syntax_error};
+use super::{BLOCK_IN_MACRO, Code, SourceKind, Uses, literal, syntax_error};
 use crate::{RenderError, Result};
 
 pub struct Writer<'a> {
@@ -28,6 +28,8 @@ pub struct Writer<'a> {
     pub code: Code,
     pub uses: Uses,
     extends: bool,
+    /// Blocks that stood in macros. They are defined at the end, and called from where they were.
+    hoisted: String,
 }
 
 impl<'a> Writer<'a> {
@@ -43,11 +45,15 @@ impl<'a> Writer<'a> {
             code: Code::default(),
             uses: Uses::default(),
             extends: false,
+            hoisted: String::new(),
         }
     }
 
     pub fn template(mut self, tree: &Stmt<'a>) -> Result<Self> {
         self.statement(tree)?;
+        if !self.hoisted.is_empty() {
+            self.code.push(&format!("{{% if false %}}{}{{% endif %}}", self.hoisted));
+        }
         if self.extends {
             // What follows `extends` is run for its assignments, and its output is dropped.
             self.code.text.insert_str(0, "{% set _extends_ = false %}");
@@ -139,9 +145,7 @@ impl<'a> Writer<'a> {
                 self.extends = true;
             }
             Stmt::Include(include) => {
-                // A macro keeps only the outer names that its code mentions, and the file may read any.
-                let mentions: String = self.assigned.iter().map(|name| format!("{{{{ {name} }}}}")).collect();
-                self.push(&format!("{{% if false %}}{mentions}{{% endif %}}"));
+                self.mention_all();
                 self.locate(
                     include.span(),
                     "{% with %}{% include ",
@@ -170,6 +174,20 @@ impl<'a> Writer<'a> {
             }
             _ => return Err(self.error("this statement is not supported")),
         }
+        Ok(())
+    }
+
+    /// A macro keeps only the outer names that its code mentions, and another file or a block may read any.
+    fn mention_all(&mut self) {
+        let mentions: String = self.assigned.iter().map(|name| format!("{{{{ {name} }}}}")).collect();
+        self.push(&format!("{{% if false %}}{mentions}{{% endif %}}"));
+    }
+
+    fn block_in_macro(&mut self, name: &str, body: &[Stmt<'a>]) -> Result<()> {
+        let body = self.aside(|writer| writer.body(body))?;
+        self.hoisted += &format!("{{% block {name} %}}{}{{% endblock %}}", body.replace('\n', ""));
+        self.mention_all();
+        self.push(&format!("{{{{ self.{name}() }}}}{{#{}#}}", "\n".repeat(body.matches('\n').count())));
         Ok(())
     }
 
@@ -243,6 +261,12 @@ impl<'a> Writer<'a> {
 
     fn with(&mut self, with: &ast::Spanned<ast::WithBlock<'a>>) -> Result<()> {
         let outer = self.locals.len();
+        if let [(Expr::Var(variable), _)] = &with.assignments[..]
+            && let Some(name) = variable.id.strip_prefix(BLOCK_IN_MACRO)
+        {
+            self.open(with.span(), "");
+            return self.block_in_macro(name, &with.body);
+        }
         self.open(with.span(), "{% with %}");
         // No value sees the names that the others are given.
         for (index, (_, value)) in with.assignments.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::literal;
+use super::{BLOCK_IN_MACRO, literal};
 
 #[derive(Clone, Copy)]
 pub enum Closer<'a> {
@@ -87,6 +87,15 @@ impl<'a> Tag<'a> {
     pub fn into_output(mut self) -> String {
         self.bracket_tuple(0, self.tokens.len());
         self.join("{{", "}}")
+    }
+
+    /// minijinja allows no block in a macro, so there one is written as a `with` that names it.
+    pub fn into_statement_in_macro(self) -> String {
+        match (self.keyword(), self.tokens.get(1)) {
+            ("block", Some(name)) => format!("{{% with {BLOCK_IN_MACRO}{} = 0 %}}", name.text),
+            ("endblock", _) => "{% endwith %}".to_owned(),
+            _ => self.into_statement(),
+        }
     }
 
     pub fn into_statement(mut self) -> String {
