@@ -160,15 +160,19 @@ impl Loader {
         play.sections[0].extend(
             specification.map(|name| self.validation(&name, &play)).transpose()?.flatten().map(Step::Task),
         );
+        let mut listed = Vec::new();
         for role in list(roles, "`roles`")? {
-            play.sections[1].extend(self.tolerate(draft.listed_role(role, &context))?);
+            play.sections[1].extend(self.tolerate(draft.listed_role(role, &context, &mut listed))?);
         }
-        let handlers = draft.handlers(handlers, &for_handlers)?;
-        draft.handlers.push(handlers);
-        for (section, node) in play.sections.iter_mut().zip([pre_tasks, tasks, post_tasks]) {
-            section.extend(draft.steps(node, &context)?);
+        listed.push(draft.handlers(handlers, &for_handlers)?);
+        let mut imported = [const { Vec::new() }; 3];
+        for (index, node) in [pre_tasks, tasks, post_tasks].into_iter().enumerate() {
+            play.sections[index].extend(draft.steps(node, &context)?);
+            imported[index] = std::mem::take(&mut draft.handlers);
         }
-        Ok(Play { handlers: draft.handlers, roles: draft.roles, ..play })
+        // Ansible reads `post_tasks` before `tasks`.
+        let [early, main, late] = imported;
+        Ok(Play { handlers: [listed, early, late, main].concat(), roles: draft.roles, ..play })
     }
 
     /// The task that checks the play's variables against a specification in `PLAYBOOK.meta.yml`.

@@ -150,11 +150,16 @@ fn missing(role: &Path, part: &str, name: &str) -> Diagnostic {
 }
 
 impl Draft<'_> {
-    /// An item of a play's `roles`.
-    pub(super) fn listed_role(&mut self, node: &Node, context: &Arc<Context>) -> Result<Vec<Step>> {
+    /// An item of a play's `roles`. Its own handlers go to `handlers`, apart from those that it imports.
+    pub(super) fn listed_role(
+        &mut self,
+        node: &Node,
+        context: &Arc<Context>,
+        handlers: &mut Vec<Vec<Arc<Task>>>,
+    ) -> Result<Vec<Step>> {
         let mut used = self.read_use(node, context, 0)?;
         used.request.is_public = !self.loader.config.private_role_vars;
-        self.role_steps(&used, context, None, false)
+        self.role_steps(&used, context, None, false, handlers)
     }
 
     pub(super) fn requested_role(
@@ -165,7 +170,11 @@ impl Draft<'_> {
         origin: &Origin,
     ) -> Result<Vec<Step>> {
         let used = self.open(request.clone(), context.child(), Arc::default(), origin, 0)?;
-        self.role_steps(&used, context, vars, false)
+        let mut handlers = Vec::new();
+        let steps = self.role_steps(&used, context, vars, false, &mut handlers)?;
+        // They come after those of the roles that it imports.
+        self.handlers.append(&mut handlers);
+        Ok(steps)
     }
 
     fn read_use(&self, node: &Node, context: &Arc<Context>, depth: usize) -> Result<Use> {
@@ -282,6 +291,7 @@ impl Draft<'_> {
         outer: &Arc<Context>,
         vars: Option<Arc<Map>>,
         is_dependency: bool,
+        handlers: &mut Vec<Vec<Arc<Task>>>,
     ) -> Result<Vec<Step>> {
         let context = self.role_context(used, outer, vars, is_dependency);
         let Some(role) = context.place.role.clone() else { return Ok(Vec::new()) };
@@ -290,12 +300,11 @@ impl Draft<'_> {
         }
         let mut steps = Vec::new();
         for dependency in &used.dependencies {
-            steps.extend(self.role_steps(dependency, &context, None, true)?);
+            steps.extend(self.role_steps(dependency, &context, None, true, handlers)?);
         }
         let (loader, request) = (self.loader, &used.request);
         if let Some(file) = loader.role_file(&role.path, "handlers", request.handlers_from.as_deref())? {
-            let handlers = self.handlers(Some(&*loader.files.yaml(&file)?), &context)?;
-            self.handlers.push(handlers);
+            handlers.push(self.handlers(Some(&*loader.files.yaml(&file)?), &context)?);
         }
         let mut own: Vec<Step> = self.validation(used, &context)?.map(Step::Task).into_iter().collect();
         if let Some(file) = loader.role_file(&role.path, "tasks", request.tasks_from.as_deref())? {

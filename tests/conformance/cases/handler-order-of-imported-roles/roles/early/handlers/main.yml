@@ -1,0 +1,1 @@
+- {name: early, listen: all, shell: "echo early >> out/h1"}

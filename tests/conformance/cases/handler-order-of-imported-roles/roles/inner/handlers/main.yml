@@ -1,0 +1,1 @@
+- {name: inner, listen: all, shell: "echo inner >> out/h1"}

@@ -1,0 +1,1 @@
+- {name: late, listen: all, shell: "echo late >> out/h1"}

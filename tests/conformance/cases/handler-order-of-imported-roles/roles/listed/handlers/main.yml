@@ -1,0 +1,1 @@
+- {name: listed, listen: all, shell: "echo listed >> out/h1"}

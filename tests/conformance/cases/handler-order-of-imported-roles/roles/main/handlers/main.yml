@@ -1,0 +1,1 @@
+- {name: main, listen: all, shell: "echo main >> out/h1"}

@@ -1,0 +1,1 @@
+- {name: nested, listen: all, shell: "echo nested >> out/h1"}
