@@ -8,6 +8,12 @@ steps:
   - {name: add a line, apt_repository: {repo: "deb  [trusted=yes]  file:/srv/empty ./ # note"}}
   - {name: remove it, apt_repository: {repo: "deb [trusted=yes] file:/srv/empty ./", state: absent}}
   - {name: a source that can't be read, apt_repository: {repo: "deb file:/nope ./", update_cache_retries: 1, update_cache_retry_max_delay: 0}, once: true, compare: []}
+  - {name: a server that is down, apt_repository: {repo: "deb http://127.0.0.1:1/ ./", update_cache_retries: 1, update_cache_retry_max_delay: 0}, once: true, compare: []}
+  - name: a refresh while a server is down
+    setup: echo 'Acquire::Retries 0;' > /etc/apt/apt.conf.d/once; echo deb http://127.0.0.1:1/ ./ >> /etc/apt/sources.list
+    apt: {update_cache: true, update_cache_retries: 1, update_cache_retry_max_delay: 0}
+    once: true
+    compare: []
   - {name: a name from the address, apt_repository: {repo: "deb https://me:pw@repo.invalid:8080/a-b stable main", update_cache: false}}
   - {name: a second line, apt_repository: {repo: "deb-src https://me:pw@repo.invalid:8080/a-b stable main", update_cache: false, mode: "0600"}}
   - name: enable a line

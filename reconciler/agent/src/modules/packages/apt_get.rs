@@ -38,7 +38,8 @@ pub(super) struct RefreshOptions {
 
 impl RefreshOptions {
     pub fn program() -> Program {
-        apt_get().args(["update", "-q"])
+        // By default a server that can't be reached is only a warning, and the old lists pass for fresh.
+        apt_get().args(["update", "-q", "-o", "APT::Update::Error-Mode=any"])
     }
 
     /// Waits for locks, and backs off after any other failure.
