@@ -33,11 +33,14 @@ impl Method {
         }
     }
 
-    /// Whether `output` ends by asking for a password. `su` does so in the host's language.
+    /// Whether `output` ends by asking for a password. `su` does so in the host's language, and so does
+    /// sudo-rs, after our prompt in brackets.
     fn is_prompting(self, output: &[u8]) -> bool {
+        let line = String::from_utf8_lossy(output.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
+        let asks = line.strip_suffix(' ').unwrap_or(&line).ends_with([':', '：']);
         match self {
-            Self::Sudo => output.ends_with(SUDO_PROMPT.as_bytes()),
-            Self::Su => [":", ": ", "：", "： "].iter().any(|end| output.ends_with(end.as_bytes())),
+            Self::Sudo => line.ends_with(SUDO_PROMPT) || (asks && line.contains(&format!("{SUDO_PROMPT}]"))),
+            Self::Su => asks,
         }
     }
 }
@@ -208,6 +211,16 @@ mod tests {
         for (line, expected) in cases {
             assert_eq!(line.unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn prompts_of_sudo_and_sudo_rs() {
+        let prompts = |output: &str| Method::Sudo.is_prompting(output.replace('@', SUDO_PROMPT).as_bytes());
+        assert_eq!(["lecture\n@", "[sudo: @] Password: "].map(prompts), [true; 2]);
+        assert_eq!(
+            ["Last login: ", "[sudo: @] Pass", "[sudo: @] Password: \nsudo-rs: "].map(prompts),
+            [false; 3]
+        );
     }
 
     #[test]

@@ -22,6 +22,8 @@ const CANCEL: &[u8] = &[Kind::Cancel as u8, 0, 0, 0, 0];
 /// A call's contents ride along only if they come to no more than this. A larger tree has
 /// probably not changed throughout, so its files are left for the agent to ask for.
 const INLINE_PER_CALL: u64 = CHUNK as u64;
+/// What a host gets on top of the time limit of a call.
+const GRACE: Duration = Duration::from_secs(30);
 const MAX_STDERR: usize = 64 << 10;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a host keeps a lock for a silent controller, unless the keepalive options set a time.
@@ -109,6 +111,24 @@ impl Agent {
         tenure: Option<Tenure>,
         watch: Option<&Watch>,
     ) -> Result<Result<Vec<Reply>, Rival>, Error> {
+        let patience = patience(jobs);
+        let stuck = |_| Error::Failed(format!("the task is stuck on the host: no result in {patience:?}"));
+        if let Some(rival) = timeout(patience, self.start(jobs, tenure, watch)).await.map_err(stuck)?? {
+            return Ok(Err(rival));
+        }
+        let (mut replies, mut allowance) = (Vec::with_capacity(jobs.len()), Allowance::default());
+        for job in jobs {
+            replies.push(timeout(patience, self.reply_to(job, &mut allowance)).await.map_err(stuck)??);
+        }
+        Ok(Ok(replies))
+    }
+
+    async fn start(
+        &mut self,
+        jobs: &[Job],
+        tenure: Option<Tenure>,
+        watch: Option<&Watch>,
+    ) -> Result<Option<Rival>, Error> {
         self.release_if_ended().await?;
         if let Some(tenure) = &tenure {
             self.send_json(Kind::Claim, &tenure.claim(self.lease())).await?;
@@ -126,27 +146,25 @@ impl Agent {
             let frame = self.receive().await?;
             match frame.kind {
                 Kind::Granted => self.tenure = tenure,
-                Kind::Held => return serde_json::from_slice(&frame.payload).map(Err).map_err(malformed),
+                Kind::Held => return serde_json::from_slice(&frame.payload).map(Some).map_err(malformed),
                 Kind::Abort => {
                     return Err(Error::Failed(format!("can't lock the host: {}", printable(&frame.payload))));
                 }
                 _ => return Err(malformed(frame.unexpected())),
             }
         }
-        self.collect_replies(jobs).await.map(Ok)
+        Ok(None)
     }
 
-    async fn collect_replies(&mut self, jobs: &[Job]) -> Result<Vec<Reply>, Error> {
-        let mut replies = Vec::with_capacity(jobs.len());
-        let mut allowance = Allowance::default();
-        while let Some(job) = jobs.get(replies.len()) {
+    async fn reply_to(&mut self, job: &Job, allowance: &mut Allowance) -> Result<Reply, Error> {
+        loop {
             let frame = self.receive().await?;
             match frame.kind {
                 Kind::Reply => {
                     allowance.spend(frame.payload.len(), count_values(&frame.payload))?;
                     let reply = serde_json::from_slice(&frame.payload).map_err(malformed)?;
                     allowance.spend(0, count_folded(&reply))?;
-                    replies.push(reply);
+                    return Ok(reply);
                 }
                 Kind::Want => {
                     for sha1 in frame.payload.chunks(SHA1_LEN) {
@@ -156,7 +174,6 @@ impl Agent {
                 _ => return Err(malformed(frame.unexpected())),
             }
         }
-        Ok(replies)
     }
 
     pub async fn download(&mut self, remote: &str, local: &mut File) -> Result<(), Error> {
@@ -283,6 +300,13 @@ impl Agent {
             || Error::Failed(format!("the agent stopped before it answered: {}", self.process.last_words()));
         self.process.lost_connection().unwrap_or_else(stopped)
     }
+}
+
+/// The wait for each reply. The agent keeps to a call's limit itself, unless it hangs in the kernel, as on
+/// a dead NFS mount. It may hold a quick reply back while a later call runs, so the longest limit counts.
+fn patience(jobs: &[Job]) -> Duration {
+    let limits = jobs.iter().map(|job| job.call.time_limit.map_or(Duration::MAX, Duration::from_secs));
+    limits.max().unwrap_or_default().saturating_add(GRACE)
 }
 
 fn malformed(reason: impl std::fmt::Display) -> Error {

@@ -24,8 +24,6 @@ const PATIENCE: Duration = Duration::from_millis(100);
 const MAX_BUSY: usize = 64;
 /// Agents kept for one user after a burst of calls.
 const MAX_IDLE: usize = 4;
-/// What a host gets on top of the time limits of its calls.
-const GRACE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Host {
     pub machine: Machine,
@@ -80,10 +78,7 @@ impl Host {
         watch: Option<&Watch>,
     ) -> Result<Result<Vec<Reply>, Rival>, Error> {
         let mut lease = self.lease(become_as, clearance).await?;
-        let limit = time_limit(jobs);
-        let stuck = |_| Error::Failed(format!("the task is stuck on the host: no result in {limit:?}"));
-        let exchange = lease.agent.run(jobs, lock.map(RunLock::tenure), watch);
-        let outcome = timeout(limit, exchange).await.map_err(stuck)??;
+        let outcome = lease.agent.run(jobs, lock.map(RunLock::tenure), watch).await?;
         lease.give_back();
         Ok(outcome)
     }
@@ -133,12 +128,6 @@ impl Host {
         }
         self.machine.close().await;
     }
-}
-
-/// The agent keeps to the calls' limits itself, unless it hangs in the kernel, as on a dead NFS mount.
-fn time_limit(jobs: &[Job]) -> Duration {
-    let limits = jobs.iter().map(|job| job.call.time_limit.map_or(Duration::MAX, Duration::from_secs));
-    limits.fold(GRACE, Duration::saturating_add)
 }
 
 impl Crew {

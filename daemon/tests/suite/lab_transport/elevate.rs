@@ -82,7 +82,7 @@ fn su() {
     assert_eq!(rig.who(&via("su", "app", Some(PASSWORD))).unwrap(), "app /home/app");
     assert_eq!(rig.raw_who(&via("su", "app", Some(PASSWORD))), "app\r\n");
     assert!(!rig.command_lines_and_environments().contains("ecret"));
-    assert_failed(rig.who(&via("su", "root", Some("guess"))), "Authentication failure");
+    assert_failed(rig.who(&via("su", "root", Some("guess"))), "can't become root with su: ");
     assert_failed(rig.who(&via("su", "root", None)), "a password is required, and none is set");
 }
 

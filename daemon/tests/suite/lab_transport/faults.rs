@@ -120,7 +120,10 @@ fn an_agent_that_hangs_is_given_up() {
     rig.on_host("kill -STOP $(pgrep ^agent-)");
     let mut ping = job("ping", json!({}));
     ping.call.time_limit = Some(1);
-    assert_failed(rig.outcome(rig.begin(ping)), "the task is stuck on the host: no result in 31s");
+    // However many calls travel together.
+    let at = endpoint(&rig.target(IMPATIENT));
+    let outcome = rig.runtime.block_on(rig.pool.run(&at, Some(&root()), vec![ping; 100]));
+    assert_failed(outcome, "the task is stuck on the host: no result in 31s");
     rig.assert_recovers();
 }
 

@@ -20,10 +20,16 @@ const IDLE: &str = "AddKeysToAgent BatchMode CanonicalDomains CanonicalizeFallba
     ForwardX11Timeout ForwardX11Trusted GatewayPorts GSSAPIKexAlgorithms HashKnownHosts \
     HostbasedAcceptedAlgorithms HostbasedKeyTypes IPQoS LogLevel LogVerbose NumberOfPasswordPrompts \
     ObscureKeystrokeTiming PermitLocalCommand Protocol StreamLocalBindMask StreamLocalBindUnlink SyslogFacility \
-    TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VisualHostKey WarnWeakCrypto XAuthLocation";
+    TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VersionAddendum \
+    VisualHostKey WarnWeakCrypto XAuthLocation";
+
+/// `ssh` still takes these, which old files have, and at most warns.
+const OBSOLETE: &str = "Cipher DSAAuthentication FallBackToRsh GlobalKnownHostsFile2 KeepAlive ProtocolKeepAlives \
+    RhostsAuthentication SetupTimeOut UseBlacklistedKeys UsePrivilegedPort UserKnownHostsFile2 UseRsh";
 
 /// Going on without one of these could reach another machine, or trust a key that the user does not.
-const ESSENTIAL: &str = "BindInterface CanonicalizeHostname KnownHostsCommand ProxyUseFdpass RevokedHostKeys";
+const ESSENTIAL: &str =
+    "BindInterface CanonicalizeHostname KnownHostsCommand ProxyUseFdpass RefuseConnection RevokedHostKeys";
 
 const DISPENSABLE: &str = "CASignatureAlgorithms ChannelTimeout DynamicForward EnableSSHKeysign \
     ForkAfterAuthentication ForwardX11 GSSAPIAuthentication GSSAPIClientIdentity GSSAPIDelegateCredentials \
@@ -40,7 +46,7 @@ pub(super) fn review(options: &Options) -> Result<Vec<String>, String> {
     for directive in &options.0 {
         let keyword = directive.keyword.to_lowercase();
         let is_in = |list: &str| list.split(' ').any(|keyword| directive.is(keyword));
-        if is_in(HONOURED) || is_in(IDLE) || !seen.insert(keyword.clone()) {
+        if is_in(HONOURED) || is_in(IDLE) || is_in(OBSOLETE) || !seen.insert(keyword.clone()) {
             continue;
         }
         if !is_in(ESSENTIAL) && !is_in(DISPENSABLE) {

@@ -82,6 +82,12 @@ fn a_file_saved_on_windows_reads_the_same() {
 }
 
 #[test]
+fn old_and_new_options_that_ssh_takes_are_no_error() {
+    let folder = folder_with("UsePrivilegedPort no\nKeepAlive yes\nCipher 3des\nVersionAddendum none");
+    assert!(resolve(&target("web1", "", &folder), None, Clearance::Given).is_ok());
+}
+
+#[test]
 fn mistakes_are_named() {
     let cases = [
         ("web1", "", "Prot 22", "the SSH option Prot (/config:1) is not known"),
