@@ -34,6 +34,15 @@ tests:
               runbook_url: docs/runbooks.md#moorlinehostunconverged
       - {eval_time: 7m, alertname: MoorlineHostUnconverged, exp_alerts: []}
 
+  - name: hosts that a fault of their environment holds up do not page as well
+    interval: 1m
+    input_series:
+      - {series: 'moorline_host_converged{environment="prod",host="web1"}', values: 0x10}
+      - {series: 'moorline_host_needs_attention{environment="prod",host="web1"}', values: 1x10}
+      - {series: 'moorline_fault{environment="prod"}', values: 1x10}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: MoorlineHostUnconverged, exp_alerts: []}
+
   - name: a held host raises nothing, even if it is down and owes a handler
     interval: 1m
     input_series:

@@ -4,11 +4,12 @@ groups:
   - name: moorline
     rules:
       - alert: MoorlineHostUnconverged
-        # The range bridges the moments in which the daemon plans anew.
+        # The range bridges the moments in which the daemon plans anew. A fault pages once, and not for each host.
         expr: |
           moorline_host_converged == 0
           and max_over_time(moorline_host_needs_attention[2m]) == 1
           unless ignoring (state) moorline_host_state{state="held"}
+          unless ignoring (host) moorline_fault == 1
         for: 5m
         labels:
           severity: critical

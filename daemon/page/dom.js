@@ -101,7 +101,9 @@ export function bar(parts) {
 
 /** @param {Line[]} lines Newest first. */
 export function timeline(lines) {
-  const items = lines.map((line) => el("li", line.tone, el("span", {}, prose(line.text)), ago(line.at)));
+  const items = lines.map((line) =>
+    el("li", line.tone, el("span", { title: line.text }, prose(line.text)), ago(line.at)),
+  );
   return items.length ? el("ol", "timeline", items) : el("p", "quiet", "Nothing has happened yet.");
 }
 

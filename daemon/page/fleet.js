@@ -19,7 +19,7 @@ export function fleetView() {
       show(summary, [rest, counts], () => [summaryOf(environment), bar(counts)]);
       show(waiting, [rest.waiting, rest.approvable], () => waitingNotice(environment));
       show(rollout, [trace, rest.rollout], () => rolloutCard(environment));
-      show(activity, history, () => card("Activity", timeline(history)));
+      show(activity, history, () => card("Activity", el("div", "brief", timeline(history))));
       hosts.update(environment);
     },
   };
@@ -52,7 +52,7 @@ function waitingNotice({ name, waiting, approvable }) {
   /** @param {Child} text @param {Node} action */
   const notice = (text, action) => el("div", "notice waiting heading", el("p", {}, text), action);
   const accept = () =>
-    orders.approve(name, `The reason for refusing ${approvable} is set aside.`, { revision: approvable });
+    orders.approve(name, `The reason for refusing ${approvable} is set aside.`, { revision: approvable, plan: 0 });
   return [
     waiting &&
       notice(

@@ -7,7 +7,7 @@ export function rolloutCard({ trace }) {
   if (!trace) return card("Rollout", el("p", "quiet", "No host has needed a run yet."));
   const { revision, causes, total, done, failed, started_at, ended_at, earlier_batches, batches } = trace;
   const left = Math.max(0, total - done - failed);
-  const tally = [`${done} of ${count(total, "host")} done`, failed && `${failed} failed`];
+  const tally = [`${done.toLocaleString("en")} of ${count(total, "host")} done`, failed && `${failed} failed`];
   return card(
     ended_at ? "Last rollout" : "Rollout in progress",
     el("p", {}, sha(revision), ` ${causes.join(", ")}`, el("span", "quiet", " · started ", ago(started_at))),
@@ -32,6 +32,12 @@ function batchItem({ number, play, hosts, size, failed, started_at, ended_at }, 
   const took = ended_at && duration(Date.parse(ended_at) - Date.parse(started_at));
   const outcome = took ? `took ${took.replace(/^0 s/, "under 1 s")}` : isOver ? "cut short" : "running";
   const title = el("div", "heading", el("b", {}, play), el("span", "quiet", `${count(size, "host")}, ${outcome}`));
-  const text = el("div", {}, title, el("p", "quiet", hosts), failed && el("p", "fault", `${failed} failed`));
+  const text = el(
+    "div",
+    {},
+    title,
+    el("p", { className: "quiet clamped", title: hosts }, hosts),
+    failed && el("p", "fault", `${failed} failed`),
+  );
   return el("li", state, el("span", "number", String(number)), text);
 }

@@ -75,7 +75,8 @@ impl Fleet {
     pub(crate) fn approval_of(&self, named: &str, number: Option<u64>, by: String) -> Result<Event, String> {
         let refusal = self.refusal.as_ref().filter(|refusal| refusal.revision.is_named_by(named));
         match (refusal, &self.waiting, number) {
-            (Some(refusal), _, None) if refusal.approvable => {
+            // No plan has the number 0, so an order with it lifts a refusal and can do no more.
+            (Some(refusal), _, None | Some(0)) if refusal.approvable => {
                 Ok(Event::RefusalOverruled { revision: refusal.revision.clone(), by })
             }
             (Some(refusal), _, None) => {

@@ -13,6 +13,7 @@ use layout::Layout;
 use origin::Origin;
 
 use crate::config::Config;
+use crate::git::Remote;
 use crate::output::{paint, print};
 
 /// The package makes one of this name in /etc/moorline.
@@ -65,6 +66,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ];
     if layout.needs_vault_password {
         lines.push(format!("The repository has vault data. Put its password in {}.", vault_file(&file)));
+    }
+    if is_for_service(&file) && Remote::is_path(&origin.url) {
+        lines.push(
+            "The service reads a local repository only if it owns it, outside /home and /root.".to_owned(),
+        );
     }
     lines.push("Next, `moorline plan` shows what differs.".to_owned());
     print(&[paint(None, lines.join("\n"))]);

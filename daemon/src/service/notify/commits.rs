@@ -138,3 +138,23 @@ pub(super) fn letter(
         body: body.to_string(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_is_one_that_github_takes() {
+        let token = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&token, "sesame").unwrap();
+        let (endpoint, token_file, name) = (String::new(), token.path().to_owned(), String::new());
+        let forge = Forge { kind: ForgeKind::GitHub, endpoint, token_file, name };
+        let sent = |description: &str| {
+            let letter =
+                letter(&forge, &Revision::new("abcd"), &Stage::Failed.says(description), None).unwrap();
+            serde_json::from_str::<serde_json::Value>(&letter.body).unwrap()["description"].take()
+        };
+        assert_eq!(sent(&"é".repeat(141)), "é".repeat(140));
+        assert_eq!(sent("Refused: 🔥 site.yml\n  | a line of the file"), "Refused:  site.yml");
+    }
+}

@@ -68,6 +68,11 @@ impl Conditions {
         for (topic, host, item) in of_hosts.flatten().chain(of_plan).chain(whole) {
             topics.entry(topic).or_default().insert(host, item);
         }
+        // A fault holds up every host, and is one cause.
+        if topics.contains_key(&Topic::Fault) {
+            let stuck = topics.get_mut(&Topic::Stuck).into_iter().flat_map(BTreeMap::values_mut);
+            stuck.for_each(|item| item.is_news = false);
+        }
         Self { topics, status }
     }
 

@@ -35,7 +35,7 @@ pub(super) async fn draw_up(service: &Service, environment: String, only: Option
     let mut plan: Plan = serde_json::from_value(service.answer(request).await?)?;
     plan.hosts.retain(|host, _| only.as_ref().is_none_or(|only| **only == **host));
     // It is the plan that waited before the preview began, so one that took its place since is not approved.
-    let approval = waiting.map(|waiting| json!({"revision": waiting.revision}));
+    let approval = waiting.map(|waiting| json!({"revision": waiting.revision, "plan": waiting.number}));
     let plays = plan
         .plays
         .iter()

@@ -39,7 +39,7 @@ fn prepare(lab: &Lab) {
     );
     lab.on(
         "h001",
-        "chown -R deploy: /home/deploy; chmod 600 /home/deploy/.ssh/*; apt-get install -qq git curl",
+        "chown -R deploy: /home/deploy; chmod 700 /home/deploy; chmod 600 /home/deploy/.ssh/*; apt-get install -qq git curl",
     );
     let push =
         "git init -q --bare -b main /home/deploy/infra.git && cd infra && git init -q -b main && git add -A
@@ -65,7 +65,7 @@ fn the_getting_started_page_works_word_for_word() {
         panic!("the page has changed")
     };
     as_user(&lab, &format!("{install}{access}cd infra\n{init}"));
-    assert_contains(&as_user(&lab, &format!("set +e\n{plan}echo exit $?")), "+managed");
+    assert_contains(&as_user(&lab, &format!("cd infra; set +e\n{plan}test $? = 2")), "+managed");
     as_user(&lab, start);
     wait_until("it reports", || status().matches("`on_commit` is `report`").count() >= 2);
     assert_ne!(motd(), "managed");
@@ -94,7 +94,8 @@ fn the_getting_started_page_works_word_for_word() {
         "h001",
         "apt-get purge -qq moorline; ! systemctl is-active moorline; test -s /var/lib/moorline/key",
     );
-    let from_tarball = "tar -xf /home/deploy/target/dist/*.tar.gz -C /usr/local --strip-components=1
+    let from_tarball =
+        "tar -xf /home/deploy/target/dist/*.tar.gz -C /usr/local --strip-components=1 --no-overwrite-dir
         systemctl daemon-reload; systemd-analyze verify moorline.service; /usr/local/bin/moorline --version";
     assert_contains(
         &lab.on("h001", &format!("PATH=$PATH:/usr/local/bin; {from_tarball}")),

@@ -70,6 +70,37 @@ fn a_change_is_told_once_and_so_is_its_end_even_across_a_restart() {
 }
 
 #[test]
+fn each_trouble_of_an_environment_begins_and_ends() {
+    let receiver = Receiver::start();
+    let settings = format!("on_commit: approve\nnotify: [{{url: '{}/json'}}]", receiver.url);
+    let site = Site::local(1, &settings);
+    let mut told = 0;
+    let mut hears = |wanted: &str| {
+        site.cli("run --once");
+        let heard = heard(&receiver);
+        assert_eq!(heard[std::mem::replace(&mut told, heard.len())..].join(", "), wanted);
+    };
+    let first = site.commit(&[]);
+    hears("approval firing h1");
+    hears("");
+    site.ok(&format!("approve prod {first}"));
+    hears("approval cleared h1, converged happened");
+    site.commit(&[("site.yml", "- [")]);
+    site.ok("pause prod");
+    hears("refused firing, paused firing");
+    std::fs::rename(site.path("repo"), site.path("gone")).unwrap();
+    site.ok("resume prod");
+    hears("git firing, paused cleared");
+    std::fs::rename(site.path("gone"), site.path("repo")).unwrap();
+    site.commit(&[("site.yml", APP)]);
+    hears("git cleared, refused cleared, converged happened");
+    site.ok("rollback prod");
+    hears("rolled_back happened, converged happened");
+    site.configure(&format!("{settings}\nextra_vars_file: missing.yml"));
+    hears("fault firing");
+}
+
+#[test]
 fn chat_gets_only_its_topics_as_text_that_mentions_nobody() {
     let receiver = Receiver::start();
     let mut site = Site::local(

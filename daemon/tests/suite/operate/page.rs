@@ -1,7 +1,7 @@
 //! The web page, in a real browser.
 
 use super::{TOKEN, add_to_top};
-use crate::support::{APP, Browser, Receiver, Site, assert_contains, wait_until};
+use crate::support::{APP, Browser, Receiver, Site, assert_contains};
 
 const MARKUP: &str = "<img src=x onerror=document.title=1><b>bold</b>";
 
@@ -13,7 +13,9 @@ fn sign_in(browser: &Browser, token: &str) {
 
 /// Its first commit is approved and rolled out. A file named `slow` holds a host's run up.
 fn awaiting_approvals() -> Site {
-    let mut site = Site::local(3, "on_commit: approve");
+    let mut site = Site::local(3, "");
+    site.write("hosts.ini", &site.inventory(3));
+    site.configure(&format!("on_commit: approve\ninventory: {}", site.path("hosts.ini").display()));
     add_to_top(&site, "");
     let wait = "    - name: Warm up\n      shell: while [ -e {{ root }}/slow ]; do sleep 0.1; done\n";
     let first = site.commit(&[("site.yml", &format!("{APP}{wait}"))]);
@@ -28,7 +30,7 @@ fn browser_an_operator_approves_what_was_shown_and_watches_it_roll_out() {
     let site = awaiting_approvals();
     let browser = Browser::open(&site);
     browser.sees("3 of 3 hosts converged");
-    site.commit_workers(5);
+    let revision = site.commit_workers(5);
     browser.sees("waits, for 3 hosts");
     browser.fits("3-waiting");
     browser.click("Review the plan");
@@ -38,26 +40,33 @@ fn browser_an_operator_approves_what_was_shown_and_watches_it_roll_out() {
     browser.sees("+workers=5");
     browser.fits("3-plan");
 
-    let revision = site.commit_workers(6);
+    // The same commit comes to reach a host that the page did not show.
+    site.write("hosts.ini", &site.inventory(4));
     site.settle();
     browser.click("Approve");
     browser.click("Approve");
-    wait_until("the approval is refused", || browser.count("dialog .fault:not(:empty)") == 1);
-    assert_eq!(site.each("app.conf"), "workers=4 workers=4 workers=4");
+    browser.sees("no longer waits");
+    assert_eq!(site.each("app.conf"), "workers=4 workers=4 workers=4 -");
     browser.click("Cancel");
 
     site.write("h2/slow", "");
     browser.click("Preview again");
-    browser.sees("+workers=6");
+    browser.sees("4 of 4 hosts would be run");
     browser.click("Approve");
     browser.click("Approve");
-    browser.sees("batch 2, 1 of 3 hosts done");
+    browser.sees("batch 2, 1 of 4 hosts done");
     browser.sees("1 host, running");
-    browser.fits("3-rolling");
+    browser.fits("4-rolling");
     site.remove("h2/slow");
     site.await_convergence(&revision);
-    browser.sees("3 of 3 hosts converged");
+    browser.sees("4 of 4 hosts converged");
     assert_eq!(site.events("approved").last().unwrap()["by"], "bob (API)");
+
+    site.git(&["commit", "-q", "--amend", "-m", "Rewritten"]);
+    browser.sees("history was rewritten");
+    browser.click("Approve");
+    browser.click("Approve");
+    browser.sees("Rewritten · by ops");
     assert_eq!(browser.errors(), [""; 0]);
 }
 

@@ -65,6 +65,31 @@ fn bash_completes_commands_and_flags() {
 }
 
 #[test]
+fn a_configuration_that_is_swapped_as_kubernetes_does_it_is_taken_up() {
+    let mut site = Site::local(1, "");
+    let text = site.read("moorline.yml");
+    let link = |target: &str, name: &str| std::os::unix::fs::symlink(target, site.path(name)).unwrap();
+    site.remove("moorline.yml");
+    site.write("..4/moorline.yml", &text);
+    link("..4", "..data");
+    link("..data/moorline.yml", "moorline.yml");
+    let revision = site.commit(&[]);
+    site.start();
+    site.await_convergence(&revision);
+    for workers in [5, 6] {
+        site.write(
+            &format!("..{workers}/moorline.yml"),
+            &format!("{text}    extra_vars: {{workers: {workers}}}\n"),
+        );
+        let swap = format!("ln -s ..{workers} ..new && mv -T ..new ..data && rm -r ..{}", workers - 1);
+        succeed(site.command("sh").args(["-c", &swap]));
+        wait_until("the new variable is applied", || {
+            site.read("h1/app.conf") == format!("workers={workers}")
+        });
+    }
+}
+
+#[test]
 fn a_hangup_does_not_end_the_daemon() {
     let site = Site::converged(1, "", APP);
     site.signal(Signal::HUP);
