@@ -112,7 +112,7 @@ impl Chronicle {
 
 fn is_routine(event: &Event) -> bool {
     match event {
-        Event::HostInSync { .. } | Event::BatchStarted { .. } => true,
+        Event::HostInSync { .. } | Event::HostsUntouched { .. } | Event::BatchStarted { .. } => true,
         Event::TrialStarted { .. } | Event::TrialPassed { .. } => true,
         Event::HostApplied { cause, .. } => matches!(cause, Cause::Commit | Cause::Schedule),
         Event::HandlersSettled { how, .. } => *how != Settled::Dropped,
@@ -127,9 +127,11 @@ impl Note {
         let tone = match event {
             RevisionRefused(_) | HostFailed { .. } | HostUnreachable { .. } => Tone::Bad,
             PlanWaiting(_) | HostDrifted { .. } | RolledBack { .. } => Tone::Warn,
-            RevisionCompleted { .. } | HostApplied { .. } | HostInSync { .. } | TrialPassed { .. } => {
-                Tone::Good
-            }
+            RevisionCompleted { .. }
+            | HostApplied { .. }
+            | HostInSync { .. }
+            | HostsUntouched { .. }
+            | TrialPassed { .. } => Tone::Good,
             _ => Tone::Plain,
         };
         Self { at, text: event.to_string(), tone }

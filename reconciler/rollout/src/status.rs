@@ -6,7 +6,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Fleet, Host, HostRecord, Policy, Revision, Wait, Waits, some_of};
+use crate::{Cause, Fleet, Host, HostRecord, OnCommit, OnDrift, Policy, Revision, Wait, Waits, some_of};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EnvironmentStatus {
@@ -94,10 +94,13 @@ impl EnvironmentStatus {
         let running = fleet.rollout.as_ref().filter(|_| waits.is_some());
         let hosts = fleet.hosts.iter().map(|(host, record)| {
             let wait = waits.and_then(|waits| waits.get(host));
-            let applying = record.unfinished.is_some()
-                && running.is_some_and(|rollout| rollout.remaining.contains_key(host));
+            let is_in_line = running.is_some_and(|rollout| rollout.remaining.contains_key(host));
+            let applying = record.unfinished.is_some() && is_in_line;
             let state = if applying { HostState::Applying } else { state(fleet, policy, record, wait, now) };
-            (host.clone(), HostStatus::of(record, state, wait, now))
+            let mut status = HostStatus::of(record, state, wait, now);
+            // The policy tells this even before the planner has spoken, as straight after a start.
+            status.needs_attention |= !is_in_line && record.trial.is_none() && is_left_alone(state, policy);
+            (host.clone(), status)
         });
         let hosts: BTreeMap<Host, HostStatus> = hosts.collect();
         let (rollout, detail) = progress(fleet, &hosts, waits, now);
@@ -123,6 +126,14 @@ impl EnvironmentStatus {
             && self.error.is_none()
             && !self.hosts.is_empty()
             && self.hosts.values().all(|host| host.state == HostState::Converged)
+    }
+}
+
+fn is_left_alone(state: HostState, policy: &Policy) -> bool {
+    match state {
+        HostState::Drifted => policy.on_drift != OnDrift::Heal,
+        HostState::Pending => policy.on_commit == OnCommit::Report,
+        _ => false,
     }
 }
 

@@ -31,10 +31,11 @@ fn the_values_are_right_straight_after_a_restart() {
     ];
     expected.iter().for_each(|(start, wanted)| assert_eq!(values(&site, start), *wanted, "{start}"));
     let lasting = |site: &Site| {
-        let is_lasting = |line: &&str| !line.contains("_duration_") && !line.contains("moorline_fetch_");
+        let is_lasting =
+            |line: &&str| !["_duration_", "_fetch_", "_verified_"].iter().any(|it| line.contains(it));
         site.metrics().lines().filter(is_lasting).collect::<Vec<_>>().join("\n")
     };
-    let before = lasting(&site);
+    let (before, verified) = (lasting(&site), values(&site, "host_verified"));
     assert_contains(&before, "moorline_commit_to_converged_seconds{");
     site.stop();
 
@@ -43,6 +44,9 @@ fn the_values_are_right_straight_after_a_restart() {
     site.configure(&format!("repo: http://{}/infra.git", silent.local_addr().unwrap()));
     site.start();
     assert_eq!(lasting(&site), before);
+    // A host may have reported a change, and been looked at again, just before the stop.
+    let recalled = values(&site, "host_verified");
+    assert!(recalled.split(' ').count() == 3 && recalled >= verified, "{recalled} after {verified}");
 }
 
 #[test]
@@ -62,7 +66,7 @@ fn a_host_that_leaves_takes_its_series_along_and_only_info_has_the_commit() {
 
 #[test]
 fn a_hold_or_a_rollout_that_waits_as_planned_needs_no_attention() {
-    let site = Site::converged(3, "on_drift: report", APP);
+    let mut site = Site::converged(3, "on_drift: report", APP);
     site.ok("hold prod h2");
     site.write("h1/app.conf", "edited");
     site.write("h2/app.conf", "edited");
@@ -71,7 +75,10 @@ fn a_hold_or_a_rollout_that_waits_as_planned_needs_no_attention() {
         (site.states(), values(&site, "host_needs")),
         ("drifted held converged".into(), "1 0 0".into())
     );
+    site.stop();
+    assert_eq!(site.status()["hosts"]["h1"]["needs_attention"], true);
     site.write("h1/app.conf", "workers=4");
+    site.start();
     site.settle();
     site.ok("pause prod");
     site.commit_workers(5);
