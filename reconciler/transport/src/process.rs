@@ -1,9 +1,11 @@
 //! A running program, here or on a host, seen through its three streams.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::select;
+use tokio::time::timeout;
 
 use crate::ssh::Connection;
 use crate::{Error, local, ssh};
@@ -12,6 +14,9 @@ use crate::{Error, local, ssh};
 const MAX_BACKLOG: usize = 16 << 20;
 /// How much of a program's last words go into a message.
 const LAST_WORDS: usize = 600;
+const PIECE: usize = 256 << 10;
+/// A server that reports no progress for this long is sent the rest at once.
+const PIECE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Terminal {
@@ -26,6 +31,8 @@ pub(crate) enum Event {
     Stdout(Vec<u8>),
     Stderr(Vec<u8>),
     Exited(i32),
+    /// About how much of its input the program has yet to take.
+    Unread(usize),
     /// Nothing more will come.
     Closed,
 }
@@ -56,6 +63,7 @@ pub(crate) struct Heard {
     pub stderr: Vec<u8>,
     pub exit_code: Option<i32>,
     pub closed: bool,
+    unread: usize,
 }
 
 impl Heard {
@@ -64,6 +72,7 @@ impl Heard {
             Event::Stdout(bytes) => self.stdout.extend(bytes),
             Event::Stderr(bytes) => self.stderr.extend(bytes),
             Event::Exited(code) => self.exit_code = Some(code),
+            Event::Unread(bytes) => self.unread = bytes,
             Event::Closed => self.closed = true,
         }
     }
@@ -108,6 +117,32 @@ impl Process {
             }
         }
         false
+    }
+
+    /// For a slow reader. OpenSSH copies all that is unread each time it grows, which takes longer than the
+    /// transfer itself, so a server nearby gets one piece at a time.
+    pub async fn write_paced(&mut self, mut bytes: &[u8]) {
+        self.report_room(true);
+        while bytes.len() > PIECE && self.connection().is_some_and(|connection| connection.is_near()) {
+            let piece;
+            (piece, bytes) = bytes.split_at(PIECE);
+            self.write(piece.to_vec()).await;
+            self.heard.unread = PIECE;
+            let taken = async {
+                while self.heard.unread >= PIECE && self.heard.len() < MAX_BACKLOG && self.listen().await {}
+            };
+            if timeout(PIECE_TIMEOUT, taken).await.is_err() {
+                break;
+            }
+        }
+        self.report_room(false);
+        self.write(bytes.to_vec()).await;
+    }
+
+    fn report_room(&mut self, is_wanted: bool) {
+        if let Pipes::Ssh(_, output) = &mut self.pipes {
+            output.reports_room = is_wanted;
+        }
     }
 
     pub async fn close_input(&mut self) {

@@ -91,7 +91,7 @@ async fn follow_script(machine: &Machine, process: &mut Process) -> Result<(), E
         };
         match request.split_once(' ').unwrap_or((&request, "")) {
             ("run", _) => return Ok(()),
-            ("send", arch) => drop(process.write(machine.agents().for_arch(arch)?.bytes.to_vec()).await),
+            ("send", arch) => process.write_paced(machine.agents().for_arch(arch)?.bytes).await,
             ("lacks", tool) => return Err(failed(&format!("the host has no `{tool}` command"))),
             _ => break,
         }

@@ -1,4 +1,3 @@
-# MOORLINE_PYTHON=$(tests/lab/lab peers)/python3 tests/lab/versus moorline mitogen --hosts 10 --workload tests/bench/python
 - hosts: fleet
   become: true
   gather_facts: false

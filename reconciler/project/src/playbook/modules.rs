@@ -9,6 +9,7 @@ use std::{
     },
 };
 
+use indexmap::IndexSet;
 use moorline_template::{Text, Value};
 use parking_lot::Mutex;
 
@@ -64,7 +65,7 @@ pub struct Modules {
 
 #[derive(Default)]
 struct Found {
-    bases: Vec<PathBuf>,
+    bases: IndexSet<PathBuf>,
     library: HashMap<String, PathBuf>,
     actions: HashSet<String>,
     collection_roots: Vec<PathBuf>,
@@ -88,7 +89,7 @@ impl Modules {
 
     /// The folders of the playbooks and roles read so far, beside which plugins may lie.
     pub fn plugin_bases(&self) -> Vec<PathBuf> {
-        self.found.lock().bases.clone()
+        self.found.lock().bases.iter().cloned().collect()
     }
 
     /// A count that rises whenever a base or a collection root is added. It is cheap to read.
@@ -103,8 +104,7 @@ impl Modules {
 
     pub fn add_base(&self, dir: &Path) {
         let mut found = self.found.lock();
-        if !found.bases.iter().any(|known| known == dir) {
-            found.bases.push(dir.to_owned());
+        if found.bases.insert(dir.to_owned()) {
             self.growth.fetch_add(1, Ordering::Release);
             found.add_library(&dir.join("library"), 0);
             found.add_actions(&dir.join("action_plugins"));

@@ -26,6 +26,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// If it is not, we can connect again, which would not be safe once the work was sent.
 const STALE_AFTER: Duration = Duration::from_secs(2);
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+const NEAR: Duration = Duration::from_millis(10);
 
 /// Why an attempt to connect failed, as a message for the user.
 #[derive(Debug)]
@@ -39,7 +40,8 @@ pub(super) enum Refusal {
 
 /// What has to last as long as the connection.
 pub(super) enum Carrier {
-    Direct,
+    /// With the time that TCP took to connect.
+    Direct(Duration),
     Bastion(Arc<Connection>),
     Command(ProxyCommand),
 }
@@ -54,6 +56,11 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
+    /// Whether a round trip costs next to nothing.
+    pub fn is_near(&self) -> bool {
+        matches!(self.carrier, Carrier::Direct(took) if took < NEAR)
+    }
+
     pub(super) async fn open(
         settings: &Settings,
         stream: Box<dyn Stream>,

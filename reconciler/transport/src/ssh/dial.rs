@@ -76,9 +76,13 @@ impl Dialer {
         let timed_out = |_| no_answer(format!("no answer in {:?}", settings.timeout));
         let (carrier, stream): (_, Box<dyn Stream>) = match &settings.via {
             Via::Tcp { family, from } => {
+                let began = Instant::now();
                 let stream =
                     timeout(settings.timeout, tcp(server, *family, *from)).await.map_err(timed_out)?;
-                (Carrier::Direct, Box::new(stream.map_err(|error| no_answer(error.to_string()))?))
+                (
+                    Carrier::Direct(began.elapsed()),
+                    Box::new(stream.map_err(|error| no_answer(error.to_string()))?),
+                )
             }
             Via::Bastion(hop) => {
                 let bastion = self.bastion(hop).await;

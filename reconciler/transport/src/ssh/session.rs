@@ -22,7 +22,8 @@ pub(super) async fn start(
     let (reader, writer) = channel.split();
     let (settings, writer) = (&connection.settings.session, Arc::new(writer));
     let input = Input { connection: connection.clone(), writer: writer.clone() };
-    let process = Process::new(Pipes::Ssh(input, Output { reader, refused: false }));
+    let process =
+        Process::new(Pipes::Ssh(input, Output { reader, refused: false, widest: 0, reports_room: false }));
     let requests = async {
         match terminal {
             Terminal::Transparent => writer.request_pty(false, "dumb", 0, 0, 0, 0, &[(Pty::ECHO, 0)]).await?,
@@ -75,6 +76,9 @@ impl Input {
 pub(crate) struct Output {
     reader: ChannelReadHalf,
     refused: bool,
+    /// The most that the server has let us send at once.
+    widest: u32,
+    pub reports_room: bool,
 }
 
 impl Output {
@@ -90,6 +94,13 @@ impl Output {
                 Some(ChannelMsg::Failure) => {
                     self.refused = true;
                     Event::Stderr(b"the SSH server refused to run a command".to_vec())
+                }
+                Some(ChannelMsg::WindowAdjusted { new_size }) => {
+                    self.widest = self.widest.max(new_size);
+                    if !self.reports_room {
+                        continue;
+                    }
+                    Event::Unread((self.widest - new_size) as usize)
                 }
                 Some(ChannelMsg::Close) | None => Event::Closed,
                 Some(_) => continue,
