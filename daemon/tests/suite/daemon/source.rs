@@ -28,6 +28,7 @@ fn a_commit_that_does_not_load_is_refused_and_healing_goes_on() {
         ("site.yml", "- hosts: fleet\n  tasks: [\n".to_owned(), "site.yml:"),
         ("site.yml", app_with("- no_such_module: {}"), "no_such_module"),
         ("site.yml", APP.replace("hosts: fleet", "hosts: flete"), "no play names any host"),
+        ("site.yml", "[".repeat(100_000), "more than 100 deep"),
         ("big.bin", "version https://git-lfs.github.com/spec/v1\n".to_owned(), "Git LFS"),
     ];
     for (file, text, wanted) in cases {
@@ -36,7 +37,7 @@ fn a_commit_that_does_not_load_is_refused_and_healing_goes_on() {
         assert_contains(&site.rollout(), wanted);
         assert_eq!((&site.status()["revision"], site.runs()), (&good, vec![1, 1]));
     }
-    assert_eq!(site.events("revision_refused").len(), 4);
+    assert_eq!(site.events("revision_refused").len(), 5);
     site.write("h2/app.conf", "edited");
     wait_until("h2 is healed", || site.read("h2/app.conf") == "workers=4");
     site.remove("repo/big.bin");

@@ -1,13 +1,32 @@
 //! What gathers while a play, or something that it includes, is read.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{cell::Cell, collections::HashMap, path::Path, rc::Rc, sync::Arc};
 
 use moorline_template::{Map, Origin, Scope, Text, Value};
 
 use super::{Context, Loader, Role, Task};
 use crate::{Diagnostic, Result};
 
+const MAX_TASKS: usize = 500_000;
+/// How many tasks a play, or one use of a role, counts as.
+pub(super) const LARGE: usize = 20;
+
+/// Counts what one playbook or include expands to, since a few files that each import the next twice have no end.
+#[derive(Clone, Default)]
+pub(super) struct Tally(Rc<Cell<usize>>);
+
+impl Tally {
+    pub fn add(&self, tasks: usize) -> Result<()> {
+        self.0.set(self.0.get() + tasks);
+        if self.0.get() > MAX_TASKS {
+            return Err(Diagnostic::new(format!("imports and roles expand to more than {MAX_TASKS} tasks")));
+        }
+        Ok(())
+    }
+}
+
 pub(super) struct Draft<'a> {
+    pub tally: Tally,
     pub loader: &'a Loader,
     /// The play's own variables, lowest precedence first.
     pub play_vars: Vec<Arc<Map>>,
@@ -22,7 +41,7 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(loader: &'a Loader, play_vars: Vec<Arc<Map>>) -> Self {
         let (roles, handlers, importing) = (Vec::new(), Vec::new(), Vec::new());
-        Self { loader, play_vars, roles, handlers, importing, seen: HashMap::new() }
+        Self { tally: Tally::default(), loader, play_vars, roles, handlers, importing, seen: HashMap::new() }
     }
 
     /// The same however often the file is read.

@@ -9,7 +9,7 @@ use moorline_template::{Key, Map, Text, Value};
 
 use super::{
     Context, Keyword, Loader, Place, Play, Prompt, Step, Task, collections,
-    draft::Draft,
+    draft::{Draft, LARGE, Tally},
     keywords::{Entries, Level, list, one_or_many},
     task::source_text,
 };
@@ -21,6 +21,7 @@ const IMPORT_KEYS: [&str; 3] =
 /// What the imports that lead to a playbook give its plays.
 #[derive(Clone, Default)]
 struct Imports {
+    tally: Tally,
     files: Vec<PathBuf>,
     vars: Map,
     keywords: Vec<(Keyword, Value)>,
@@ -83,6 +84,7 @@ impl Loader {
         }
         let mut plays = Vec::new();
         for entry in entries {
+            imports.tally.add(LARGE).map_err(|error| error.or_at(&entry.origin))?;
             let read = match IMPORT_KEYS.into_iter().find(|key| entry.get(key).is_some()) {
                 Some(key) => self.import_playbook(entry, key, &root, imports),
                 None => self.play(entry, &root, imports).map(|play| vec![Arc::new(play)]),
@@ -156,6 +158,7 @@ impl Loader {
         entries.finish("a play")?;
         check_hosts(hosts, node)?;
         let mut draft = self.draft(&play);
+        draft.tally = imports.tally.clone();
         let specification = specification.map(|name| draft.render(&name, &context)).transpose()?;
         play.sections[0].extend(
             specification.map(|name| self.validation(&name, &play)).transpose()?.flatten().map(Step::Task),

@@ -9,7 +9,7 @@ use moorline_template::{Key, Map, Origin, Text, Value};
 
 use super::{
     Context, Keyword, Loader, Place, Role, RoleRequest, Step, Task, collections,
-    draft::Draft,
+    draft::{Draft, LARGE},
     keywords::{Entries, Level, list, one_or_many},
 };
 use crate::{Diagnostic, Node, NodeKind, Result, merge_vars, search::normalize};
@@ -209,6 +209,7 @@ impl Draft<'_> {
                 request.name
             )));
         }
+        self.tally.add(LARGE)?;
         let loader = self.loader;
         let location = loader.find_role(&request.name, &own.place)?;
         if location.collection.is_none() {

@@ -23,6 +23,7 @@ impl Draft<'_> {
     pub(super) fn steps(&mut self, node: Option<&Node>, context: &Arc<Context>) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for node in list(node, "a list of tasks")? {
+            self.tally.add(1).map_err(|error| error.or_at(&node.origin))?;
             let is_block = ["block", "rescue", "always"].iter().any(|part| node.get(part).is_some());
             let read = if is_block {
                 self.block(node, context).map(|block| vec![block])
