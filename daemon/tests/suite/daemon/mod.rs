@@ -18,6 +18,7 @@ mod secrets;
 mod source;
 mod sweeps;
 mod uncleared;
+mod upgrades;
 mod verdicts;
 
 use crate::support::APP;
