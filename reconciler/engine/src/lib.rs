@@ -5,6 +5,7 @@
 //! returns the edits that the stage then commits.
 
 mod actions;
+mod cast;
 mod check;
 mod desired;
 mod effects;
@@ -16,6 +17,7 @@ mod options;
 mod outline;
 mod play;
 mod project;
+mod prompts;
 mod rehearsal;
 mod replay;
 mod roster;

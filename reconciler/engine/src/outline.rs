@@ -6,7 +6,8 @@ use moorline_project::playbook::Step;
 use moorline_template::Text;
 
 use crate::{
-    Options, Project, RunError, one_or_many, play,
+    Options, Project, RunError,
+    cast::Cast,
     stage::{shown, title},
     tags::{TagFilter, tags_of},
     vars::{PlayView, World},
@@ -32,25 +33,15 @@ impl Project {
             .as_deref()
             .map(|limit| self.inventory.select_limit(limit))
             .transpose()
-            .map_err(RunError::other)?;
+            .map_err(RunError::other)?
+            .map(|limit| limit.hosts.into_iter().collect());
         let mut outlines = Vec::new();
         for (index, (_, play)) in self.plays.iter().enumerate() {
             world.enter_play(index, &play.context.place.playbook_dir);
             let view = Arc::new(PlayView::new(&world, play)?);
             let renderer = view.renderer()?;
-            let patterns = renderer
-                .render(&play.hosts)
-                .map_err(|error| moorline_project::Diagnostic::from(error).or_at(&play.origin))?;
-            let patterns: Vec<String> = one_or_many(&patterns).iter().map(ToString::to_string).collect();
-            let mut selection = self.inventory.select_all(&patterns)?;
-            selection.hosts.retain(|host| limit.as_ref().is_none_or(|limit| limit.hosts.contains(host)));
-            let order = play
-                .order
-                .as_ref()
-                .and_then(|order| renderer.render(order).ok())
-                .map(|order| order.to_string());
-            play::order(&mut selection.hosts, order.as_deref().unwrap_or("inventory"))
-                .map_err(moorline_project::Diagnostic::new)?;
+            let Cast { patterns, hosts, unmatched } =
+                Cast::of(play, &renderer, &self.inventory, limit.as_ref())?;
             let mut tasks = Vec::new();
             for task in play.sections.iter().flat_map(|steps| main_line(steps)) {
                 let tags = tags_of(&task.context, &view.for_task(task, None)?.renderer())?;
@@ -59,8 +50,8 @@ impl Project {
             outlines.push(PlayOutline {
                 name: shown(play.name.as_ref(), &renderer).unwrap_or_else(|| play.label.clone()),
                 tags: tags_of(&play.context, &renderer)?,
-                unmatched: selection.unmatched.iter().map(ToString::to_string).collect(),
-                hosts: selection.hosts,
+                unmatched,
+                hosts,
                 patterns,
                 tasks,
             });

@@ -2,12 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use moorline_project::{Diagnostic, Gathering, playbook::Prompt};
-use moorline_template::{Marks, Renderer, Text, Value};
+use moorline_project::{Diagnostic, Gathering};
+use moorline_template::{Text, Value};
 use parking_lot::Mutex;
 
 use crate::{
-    Batch, BatchEnd, Event, PlayId, Proceed, RunError, Serial, Settlement, map, one_or_many,
+    Batch, BatchEnd, Event, PlayId, Proceed, RunError, Serial, Settlement,
+    cast::Cast,
+    prompts,
     rehearsal::RehearsedPlay,
     replay::Replay,
     roster::Standing,
@@ -95,13 +97,7 @@ impl Script {
         let config = &run.project.config;
         run.world.enter_play(index, &play.context.place.playbook_dir);
         let mut view = Arc::new(PlayView::new(&run.world, play).map_err(RunError::other)?);
-        for prompt in
-            play.prompts.iter().filter(|prompt| !run.project.loader.extra_vars.contains_key(&*prompt.name))
-        {
-            let answer =
-                ask(run, prompt, &view.renderer()?).await.map_err(|error| error.or_at(&play.origin))?;
-            Arc::make_mut(&mut Arc::make_mut(&mut view).vars).insert(prompt.name.clone().into(), answer);
-        }
+        prompts::answer_all(run, &mut view).await?;
         if let Some(name) = stage::shown(play.name.as_ref(), &view.renderer()?) {
             Arc::make_mut(&mut view).name = name;
         }
@@ -118,14 +114,9 @@ impl Script {
                 .map(|it| it.to_bool().ok_or_else(|| at_play(format!("`{name}` must be true or false"))))
                 .transpose()
         };
-        let patterns = render(&Some(play.hosts.clone()))?.unwrap_or_default();
-        let mut hosts = select(run, &patterns)
-            .map_err(|error| RunError { diagnostic: error.diagnostic.or_at(&play.origin), ..error })?;
-        order(
-            &mut hosts,
-            render(&play.order)?.as_ref().map_or("inventory".into(), Value::to_string).as_str(),
-        )
-        .map_err(at_play)?;
+        let Cast { hosts, unmatched, .. } =
+            Cast::of(play, &renderer, &run.world.inventory(), run.limited()?.as_ref())?;
+        run.mismatched(&unmatched).map_err(|error| RunError::other(error.diagnostic.or_at(&play.origin)))?;
         let strategy =
             strategy(&render(&play.strategy)?.map_or(config.strategy.clone(), |it| it.to_string()))
                 .map_err(at_play)?;
@@ -224,33 +215,6 @@ impl Script {
     }
 }
 
-fn select(run: &Run, patterns: &Value) -> Result<Vec<Text>, RunError> {
-    let patterns: Vec<String> =
-        one_or_many(patterns).iter().flat_map(one_or_many).map(Value::to_string).collect();
-    let mut selection = run.world.inventory().select_all(&patterns).map_err(RunError::other)?;
-    run.mismatched(&selection.unmatched)?;
-    if let Some(limit) = run.limited()? {
-        selection.hosts.retain(|host| limit.contains(host));
-    }
-    Ok(selection.hosts)
-}
-
-pub(crate) fn order(hosts: &mut [Text], order: &str) -> Result<(), String> {
-    match order {
-        "inventory" => {}
-        "reverse_inventory" => hosts.reverse(),
-        "sorted" => hosts.sort(),
-        "reverse_sorted" => hosts.sort_by(|one, other| other.cmp(one)),
-        "shuffle" => fastrand::shuffle(hosts),
-        _ => {
-            return Err(format!(
-                "`order` is inventory, reverse_inventory, sorted, reverse_sorted or shuffle, not `{order}`"
-            ));
-        }
-    }
-    Ok(())
-}
-
 /// Mitogen's strategies differ from Ansible's only in speed.
 pub(crate) fn strategy(name: &str) -> Result<Strategy, String> {
     match name.rsplit('.').next().unwrap_or(name).trim_start_matches("mitogen_") {
@@ -259,51 +223,4 @@ pub(crate) fn strategy(name: &str) -> Result<Strategy, String> {
         "host_pinned" => Ok(Strategy::HostPinned),
         _ => Err(format!("Moorline has the strategies linear, free and host_pinned, not `{name}`")),
     }
-}
-
-async fn ask(run: &Run, prompt: &Prompt, renderer: &Renderer) -> moorline_project::Result<Value> {
-    let render = |value: &Option<Value>| value.as_ref().map(|value| renderer.render(value)).transpose();
-    let (default, label) = (
-        render(&prompt.default)?,
-        render(&prompt.question)?.map_or(prompt.name.to_string(), |it| it.to_string()),
-    );
-    let question =
-        default.as_ref().map_or_else(|| format!("{label}: "), |default| format!("{label} [{default}]: "));
-    let typed = loop {
-        let typed = run.ask(question.clone(), !prompt.private).await;
-        if !prompt.confirm
-            || typed.is_none()
-            || typed == run.ask(format!("Again, {question}"), !prompt.private).await
-        {
-            break typed;
-        }
-    };
-    let mut answer = match (typed, default) {
-        (Some(text), None) if text.is_empty() => text.into(),
-        (Some(text), _) if !text.is_empty() => {
-            if prompt.is_unsafe {
-                text.into()
-            } else {
-                Value::trusted(&text, None)
-            }
-        }
-        (_, Some(default)) => default,
-        (_, None) if run.options.facts.is_some() => {
-            let error = Diagnostic::new(format!("there is nobody to ask for `{}`", prompt.name));
-            return Err(error.hint("give the prompt a `default`, or set the variable in `extra_vars`"));
-        }
-        (_, None) => {
-            run.warn(Diagnostic::new(format!("there is no terminal to ask for `{}` at", prompt.name)));
-            "None".into()
-        }
-    };
-    if let Some(scheme) = render(&prompt.encrypt)? {
-        let vars = map([
-            ("answer", answer),
-            ("scheme", scheme),
-            ("salt", render(&prompt.salt)?.unwrap_or_default()),
-        ]);
-        answer = renderer.with_vars(vars).evaluate("answer | string | password_hash(scheme, salt)")?;
-    }
-    Ok(answer.with_marks(if prompt.private { Marks::SECRET } else { Marks::empty() }))
 }
