@@ -126,10 +126,7 @@ impl Written {
             "it can have `branch` or `follows`, not both"
         );
         let branch = self.branch.clone().unwrap_or_else(|| "main".to_owned());
-        ensure!(
-            git2::Reference::is_valid_name(&format!("refs/heads/{branch}")),
-            "`{branch}` is not a branch's name"
-        );
+        ensure!(crate::git::is_branch_name(&branch), "`{branch}` is not a branch's name");
         let path = |written: &Option<String>| written.as_deref().map(|path| resolve(dir, path));
         let access = Access {
             ssh_key_file: path(&self.ssh_key_file),

@@ -16,6 +16,8 @@ use parking_lot::Mutex;
 pub use remote::{Access, Remote};
 pub use signature::Signers;
 
+const MOST_PACKS: usize = 500;
+
 /// Every method blocks.
 pub struct Mirror {
     dir: PathBuf,
@@ -39,13 +41,19 @@ impl Mirror {
 
     pub fn fetch_branch(&self, branch: &str) -> Result<Revision, String> {
         let _fetching = self.fetching.lock();
-        said(self.with_repository(|repository| self.remote.fetch_branch(repository, branch))).map(revision)
+        said(self.with_repository(|repository| {
+            refuse_crowded(repository).and_then(|()| self.remote.fetch_branch(repository, branch))
+        }))
+        .map(revision)
     }
 
     /// A commit by its id, or by the name of a branch, tag or other reference.
     pub fn fetch_named(&self, name: &str) -> Result<Revision, String> {
         let _fetching = self.fetching.lock();
-        said(self.with_repository(|repository| self.remote.fetch_named(repository, name))).map(revision)
+        said(self.with_repository(|repository| {
+            refuse_crowded(repository).and_then(|()| self.remote.fetch_named(repository, name))
+        }))
+        .map(revision)
     }
 
     /// If the mirror seems damaged, `work` is tried on an empty one, which replaces it if that helps.
@@ -62,7 +70,7 @@ impl Mirror {
         let _mending = self.mending.lock();
         _ = fs::remove_dir_all(&fresh);
         let outcome = work_in(&fresh)?;
-        tracing::warn!("{} was damaged, and has been fetched anew: {damage:#}", mirror.display());
+        tracing::warn!("{} has been fetched anew: {damage:#}", mirror.display());
         fs::remove_dir_all(&mirror)
             .and_then(|()| fs::rename(&fresh, &mirror))
             .with_context(|| format!("cannot replace {}", mirror.display()))?;
@@ -175,6 +183,26 @@ impl moorline_galaxy::Git for Remote {
     }
 }
 
+/// By the rules of `git check-ref-format`. Asking libgit2 would have it load every trusted certificate, which
+/// takes ten times as long as the rest of a command such as `status`.
+pub fn is_branch_name(name: &str) -> bool {
+    let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    name.split('/').all(is_part)
+        && !name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c))
+        && !(name.contains("..") || name.contains("@{") || name.ends_with('.'))
+}
+
+/// Each fetch adds a pack, and libgit2 never merges them.
+fn refuse_crowded(repository: &Repository) -> Result<()> {
+    let files = fs::read_dir(repository.path().join("objects/pack")).into_iter().flatten().flatten();
+    let packs = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "pack")).count();
+    if packs > MOST_PACKS {
+        Err(remote::Damaged(format!("it has grown to {packs} packs")).into())
+    } else {
+        Ok(())
+    }
+}
+
 fn said<T>(result: Result<T>) -> Result<T, String> {
     result.map_err(|error| format!("{error:#}"))
 }
@@ -189,4 +217,16 @@ fn oid(revision: &Revision) -> Result<Oid> {
 
 fn one_line(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).chars().filter(|c| !c.is_control()).take(200).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn branch_names_are_those_that_libgit2_takes() {
+        let names = "main|a/b-1.2|é|a b|a..b|a/|/a|a//b|.a|a/.b|a.|a.lock|a.lock/b|a~1|a^|a:b|a*|a?|a[|a\\b|a@{1}|a@b|a\t|";
+        for name in names.split('|') {
+            let is_valid = git2::Reference::is_valid_name(&format!("refs/heads/{name}"));
+            assert_eq!(super::is_branch_name(name), is_valid, "{name:?}");
+        }
+    }
 }

@@ -302,7 +302,7 @@ pub(super) fn plain(error: git2::Error) -> anyhow::Error {
 
 /// The fault may lie in our own copy of the repository.
 #[derive(Debug)]
-pub(super) struct Damaged(String);
+pub(super) struct Damaged(pub String);
 
 impl fmt::Display for Damaged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -73,6 +73,15 @@ pub struct Debt {
     pub task: TaskId,
     /// A handler's name, or a topic that handlers listen to.
     pub notification: Text,
+    /// Whether that was rendered from a secret. Store it only encrypted then.
+    pub is_secret: bool,
+}
+
+impl Debt {
+    /// The notification, as far as people may see it.
+    pub fn shown(&self) -> Text {
+        if self.is_secret { "(withheld)".into() } else { self.notification.clone() }
+    }
 }
 
 /// One command or request. A loop has one for each distinct item.

@@ -224,6 +224,9 @@ pub struct Debt {
     /// The task's identity, as the controller writes it.
     pub task: String,
     pub handler: String,
+    /// The name, if it holds a secret and `handler` only says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sealed: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -73,7 +73,8 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
     let healed = count_cases(|dir| {
         let recorded: serde_json::Value =
             serde_json::from_slice(&fs::read(dir.join("expected.json")).unwrap()).unwrap();
-        if recorded["runs"].as_array().unwrap().iter().any(|run| run["exit"] != 0) {
+        let fails = recorded["runs"].as_array().unwrap().iter().any(|run| run["exit"] != 0);
+        if fails || !recorded["out"].as_object().unwrap().values().any(|found| found["type"] == "file") {
             return false;
         }
         let mut case = Case::of(dir, "serial: 100%");
@@ -102,5 +103,5 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         assert_eq!(state(), wanted, "{file} of {dir:?}");
         true
     });
-    assert!(healed > 5, "only {healed} cases had a managed file");
+    assert!(healed > 10, "only {healed} cases had a managed file");
 }

@@ -52,6 +52,7 @@ fn a_damaged_clone_is_fetched_anew() {
         "for ref in refs/fetched/*; do echo garbage > $ref; done",
         "for ref in refs/fetched/*; do touch $ref.lock; done",
         "echo '[[' > config; rm HEAD",
+        "touch $(seq -f objects/pack/%g.pack 500)",
     ];
     let site = Site::local(1, "");
     let mut workers = 10..;
@@ -70,6 +71,7 @@ fn a_damaged_clone_is_fetched_anew() {
             "{damage}: {ran:?}"
         );
     }
+    assert!(fs::read_dir(site.path(MIRROR).join("objects/pack")).unwrap().count() < 10);
 }
 
 #[test]

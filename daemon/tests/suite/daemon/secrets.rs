@@ -43,11 +43,36 @@ fn a_secret_is_in_no_output_metric_or_state_file() {
         site.ok("resume prod");
         site.settle();
         assert!(site.states() == "failed" || site.rollout().contains("refused"), "{fault}");
+        for page in ["overview", "host?environment=prod&host=h1"] {
+            let (code, body) = site.http(&format!("GET /page/{page}"), &[], "");
+            assert_eq!(code, 200);
+            shown += &body;
+        }
         shown += &format!("{}{}{}", site.ok("status --json"), site.ok("show prod h1 --json"), site.metrics());
     }
     shown += &site.ok("history --all --json");
     site.stop();
     assert_is_nowhere(&site, &(shown + &site.log()));
+}
+
+#[test]
+fn a_handler_whose_name_holds_a_secret_is_owed_without_it() {
+    let mut site = Site::local(1, "vault_password_file: password");
+    site.write("password", "open");
+    site.write("h1/broken", "");
+    site.write("repo/group_vars/fleet.yml", include_str!("marker.vault"));
+    let playbook = crate::support::APP.replace(": Reload", ": Reload {{ vaulted }}");
+    let playbook = playbook.replace("hosts: fleet", "hosts: fleet\n  vars_files: [group_vars/fleet.yml]");
+    let revision = site.commit(&[("site.yml", &playbook)]);
+    site.start();
+    site.settle();
+    let status = site.ok("status");
+    assert_contains(&status, "owes (withheld)");
+    site.remove("h1/broken");
+    site.ok("retry prod");
+    site.await_convergence(&revision);
+    assert_eq!(site.each("running.conf"), "workers=4");
+    assert_is_nowhere(&site, &(status + &site.ok("history --all") + &site.log()));
 }
 
 #[test]

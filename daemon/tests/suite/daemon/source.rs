@@ -153,6 +153,14 @@ fn an_environment_takes_a_revision_once_the_one_it_follows_has_converged() {
     site.remove("h1/broken");
     site.ok("retry stage");
     site.await_convergence(&second);
+    site.stop();
+    site.write(
+        "moorline.yml",
+        &site.read("moorline.yml").replace("follows: stage", "follows: stage\n    follow_after: 1h"),
+    );
+    site.commit_workers(9);
+    site.ok("run --once");
+    assert_eq!([site.read("h1/app.conf"), site.read("h2/app.conf")], ["workers=9", "workers=8"]);
 }
 
 #[test]

@@ -96,3 +96,18 @@ fn with_checking_off_the_first_key_is_pinned_and_a_down_host_counts_by_its_facts
     site.settle();
     assert_contains(&detail(&site, "h001"), "the run needs `own` from h002, which is down");
 }
+
+#[test]
+fn off_loopback_only_health_and_metrics_need_no_token() {
+    let mut site = app_on(1, "");
+    let config = site.read("moorline.yml").replace("127.0.0.1:0", "10.77.0.1:0");
+    site.write("moorline.yml", &(config + "api_token_file: token\n"));
+    site.write("token", "sesame");
+    site.start();
+    let code = |path: &str, headers: &[&str]| site.http(&format!("GET {path}"), headers, "").0;
+    assert_eq!(
+        ["/healthz", "/metrics", "/api/v1/status", "/page/overview"].map(|path| code(path, &[])),
+        [200, 200, 401, 401]
+    );
+    assert_eq!(code("/api/v1/status", &["Authorization: Bearer sesame"]), 200);
+}

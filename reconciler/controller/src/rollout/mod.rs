@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use moorline_engine::{self as engine, Ending, Layout, Part, PlayId, Rehearsal};
-use moorline_rollout::{Event, Fleet, Host, Planner, Revision, Run};
+use moorline_rollout::{Event, Host, Planner, Revision, Run};
 use moorline_state::Result;
 use moorline_transport::LockOptions;
 use tracing::info;
@@ -52,7 +52,11 @@ impl Controller {
             return Ok(());
         }
         let part = Some(Part { layout, rehearsal: rehearsal.clone() });
-        let options = engine::Options { part, debts: self.with_fleet(debts), ..self.options() };
+        let options = engine::Options {
+            part,
+            debts: self.with_fleet(|fleet| progress::debts(&self.parts.key, fleet)),
+            ..self.options()
+        };
         let pool = self.parts.pool.locking(LockOptions {
             purpose: format!("environment {}, revision {revision}", self.parts.settings.name),
             patience: LOCK_PATIENCE,
@@ -142,14 +146,4 @@ impl Controller {
             hindered
         }
     }
-}
-
-fn debts(fleet: &Fleet) -> Vec<engine::Debt> {
-    let owed =
-        fleet.hosts.iter().flat_map(|(host, record)| record.debts.iter().map(move |debt| (host, debt)));
-    let debts = owed.filter_map(|(host, debt)| {
-        let task = serde_json::from_str(&debt.task).ok()?;
-        Some(engine::Debt { host: host.clone(), task, notification: debt.handler.as_str().into() })
-    });
-    debts.collect()
 }

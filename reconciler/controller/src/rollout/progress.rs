@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use moorline_engine::{self as engine, Settlement, Status, TaskReport};
-use moorline_rollout::{Debt, Event, Host, RunReport, Settled, Sights};
+use moorline_rollout::{Debt, Event, Fleet, Host, RunReport, Settled, Sights};
 use moorline_state::Key;
 
 use crate::facts::Gathered;
@@ -42,13 +42,13 @@ impl Progress {
         }
     }
 
-    pub fn settle(&mut self, debt: &engine::Debt, how: Settlement) {
+    pub fn settle(&mut self, key: &Key, debt: &engine::Debt, how: Settlement) {
         let how = match how {
             Settlement::Cancelled => Settled::Cancelled,
             Settlement::Paid => Settled::Paid,
             Settlement::Dropped => Settled::Dropped,
         };
-        self.settled.entry((stored(debt), how)).or_default().push(debt.host.clone());
+        self.settled.entry((stored(key, debt), how)).or_default().push(debt.host.clone());
     }
 
     pub fn take_settlements(&mut self) -> Vec<Event> {
@@ -57,12 +57,28 @@ impl Progress {
     }
 }
 
-pub(super) fn owed(debts: &[engine::Debt]) -> impl Iterator<Item = Event> {
+pub(super) fn owed(key: &Key, debts: &[engine::Debt]) -> impl Iterator<Item = Event> {
     let mut by_debt: BTreeMap<Debt, Vec<Host>> = BTreeMap::new();
-    debts.iter().for_each(|debt| by_debt.entry(stored(debt)).or_default().push(debt.host.clone()));
+    debts.iter().for_each(|debt| by_debt.entry(stored(key, debt)).or_default().push(debt.host.clone()));
     by_debt.into_iter().map(|(debt, hosts)| Event::HandlersOwed { hosts, debt })
 }
 
-fn stored(debt: &engine::Debt) -> Debt {
-    Debt { task: to_json(&debt.task), handler: debt.notification.to_string() }
+fn stored(key: &Key, debt: &engine::Debt) -> Debt {
+    let sealed = debt.is_secret.then(|| key.seal(debt.notification.as_bytes()));
+    Debt { task: to_json(&debt.task), handler: debt.shown().to_string(), sealed }
+}
+
+/// All that the hosts owe, as the engine takes it.
+pub(super) fn debts(key: &Key, fleet: &Fleet) -> Vec<engine::Debt> {
+    let owed =
+        fleet.hosts.iter().flat_map(|(host, record)| record.debts.iter().map(move |debt| (host, debt)));
+    let debts = owed.filter_map(|(host, debt)| {
+        let name = match &debt.sealed {
+            Some(sealed) => String::from_utf8(key.unseal(sealed)?).ok()?,
+            None => debt.handler.clone(),
+        };
+        let (task, is_secret) = (serde_json::from_str(&debt.task).ok()?, debt.sealed.is_some());
+        Some(engine::Debt { host: host.clone(), task, notification: name.into(), is_secret })
+    });
+    debts.collect()
 }

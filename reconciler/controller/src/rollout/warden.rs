@@ -254,7 +254,9 @@ impl engine::Supervisor for Warden {
         match event {
             engine::Event::TaskFinished(report) => progress.note(&self.controller.parts.key, &report),
             engine::Event::FactsGathered { host, facts } => progress.gathered.add(host, facts),
-            engine::Event::DebtSettled { debt, how } => progress.settle(&debt, how),
+            engine::Event::DebtSettled { debt, how } => {
+                progress.settle(&self.controller.parts.key, &debt, how)
+            }
             engine::Event::Warning(warning) => warn!("{}", self.loaded.explain(warning)),
             _ => {}
         }
@@ -272,7 +274,7 @@ impl engine::Supervisor for Warden {
 
     async fn before_notifying(&self, debts: &[engine::Debt]) -> std::result::Result<(), String> {
         let mut events = self.progress.lock().take_settlements();
-        events.extend(owed(debts));
+        events.extend(owed(&self.controller.parts.key, debts));
         self.controller.record(events).map_err(|fault| {
             let message = fault.to_string();
             self.proceed(Err(fault));

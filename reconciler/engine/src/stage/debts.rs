@@ -64,11 +64,11 @@ impl Stage {
             if notifies && !self.is_answered(debt) {
                 self.run.settle(debt.clone(), Settlement::Dropped);
                 if self.run.project.config.error_on_missing_handler && !result.hindsight.is_blind {
-                    return Err(debt.notification.clone());
+                    return Err(debt.shown());
                 }
                 self.run.warn(Diagnostic::new(format!(
                     "no handler is named `{}`, or listens to it",
-                    debt.notification
+                    debt.shown()
                 )));
             } else if notifies && !was_owed {
                 notified.push(debt.clone());

@@ -67,9 +67,13 @@ impl Keywords<'_> {
         unknown.map_or(Ok(None), Err)
     }
 
-    pub fn notifications(&self) -> Result<Vec<Text>> {
+    /// Also says whether they were rendered from a secret.
+    pub fn notifications(&self) -> Result<(Vec<Text>, bool)> {
         let mut names: Vec<Text> = Vec::new();
-        let written = self.value(Keyword::Notify)?.unwrap_or_default();
+        let own = self.renderer.templar().renderer(self.renderer.scope().clone());
+        let written = Keywords { renderer: &own, ..*self }.value(Keyword::Notify);
+        self.renderer.mark(own.marks());
+        let written = written?.unwrap_or_default();
         for name in
             one_or_many(&written).iter().flat_map(one_or_many).map(|name| Text::from(name.to_string()))
         {
@@ -77,7 +81,7 @@ impl Keywords<'_> {
                 names.push(name);
             }
         }
-        Ok(names)
+        Ok((names, own.marks().contains(Marks::SECRET)))
     }
 
     /// Inner levels add to outer ones. `may_lack_facts` is for the task that gathers them.

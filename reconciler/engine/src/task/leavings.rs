@@ -61,10 +61,10 @@ impl Errand {
         self.announce_facts(turn);
     }
 
-    pub(super) fn add_debts(&self, names: Vec<Text>, debts: &mut Vec<Debt>) {
+    pub(super) fn add_debts(&self, (names, is_secret): (Vec<Text>, bool), debts: &mut Vec<Debt>) {
         for notification in names {
             if debts.iter().all(|debt| debt.notification != notification) {
-                debts.push(Debt { host: self.host.clone(), task: self.id.clone(), notification });
+                debts.push(Debt { host: self.host.clone(), task: self.id.clone(), notification, is_secret });
             }
         }
     }

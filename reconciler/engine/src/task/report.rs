@@ -65,7 +65,7 @@ impl Errand {
                 outcome: self.outcome(whole, whole.result()),
                 items,
                 forgiven,
-                notified: debts.iter().filter(|_| notifies).map(|debt| debt.notification.clone()).collect(),
+                notified: debts.iter().filter(|_| notifies).map(crate::Debt::shown).collect(),
                 marks: whole.renderer.marks(),
                 fingerprint: finding.map(|_| self.fingerprint(&turns, &findings)),
                 finding,

@@ -165,7 +165,8 @@ impl Driver {
     }
 
     fn run_on(&mut self, run: &Run, host: &Host) -> Result<Event, Crash> {
-        let (hosts, debt) = (vec![host.clone()], Debt { task: "Write".into(), handler: "Reload".into() });
+        let (hosts, debt) =
+            (vec![host.clone()], Debt { task: "Write".into(), handler: "Reload".into(), sealed: None });
         if self.world.hosts[host].is_down {
             return Ok(failed(host, &run.revision, false));
         }
