@@ -111,10 +111,11 @@ fn a_lost_key_is_damage_rather_than_a_reason_to_run_every_action_again() {
 
 #[test]
 fn retention_forgets_entries_and_keeps_their_effect() {
-    let (dir, _, fleet) = recorded();
+    let (dir, _, mut fleet) = recorded();
     let store = Store::open(dir.path()).unwrap();
     assert_eq!(store.ledger("prod").unwrap().forget_before(Timestamp::now()).unwrap(), 4);
-    store.ledger("prod").unwrap().record(vec![Event::RefusalWithdrawn]).unwrap();
+    let later = store.ledger("prod").unwrap().record(vec![Event::RefusalWithdrawn]).unwrap();
+    fleet.apply(later[0].at, &later[0].event);
     drop(store);
     let store = Store::open(dir.path()).unwrap();
     assert_eq!(store.ledger("prod").unwrap().with_fleet(Fleet::clone), fleet);

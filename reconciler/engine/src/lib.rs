@@ -23,6 +23,7 @@ mod replay;
 mod roster;
 mod run;
 mod serial;
+mod sharing;
 mod stage;
 mod supervisor;
 mod tags;

@@ -18,6 +18,7 @@ use crate::{
     fact_cache::FactCache,
     play::{self, Next},
     roster::Roster,
+    sharing::Specimen,
     tags::TagFilter,
     task::Lookahead,
     vars::World,
@@ -66,6 +67,7 @@ pub(crate) struct Run {
     pub lookahead: Lookahead,
     /// Filled by a preview of the whole fleet.
     pub recording: Option<Mutex<Rehearsal>>,
+    pub specimen: Specimen,
     pub recorder: Option<Arc<Recorder>>,
     /// False until the task that `--start-at-task` names.
     pub has_started: AtomicBool,
@@ -129,6 +131,7 @@ impl Run {
             lookahead: Lookahead::default(),
             forks: Arc::new(Semaphore::new(forks.min(Semaphore::MAX_PERMITS))),
             recording: is_rehearsal.then(Mutex::default),
+            specimen: Specimen::default(),
             recorder: (is_rehearsal && options.keeps_desired).then(Recorder::new),
             has_started: options.start_at_task.is_none().into(),
             is_stepping: options.step.into(),

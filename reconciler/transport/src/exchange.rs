@@ -341,7 +341,7 @@ fn take_frame(received: &mut Vec<u8>) -> io::Result<Option<Frame>> {
     let frame = Frame { kind, payload: payload.to_vec() };
     received.drain(..HEADER_LEN + length);
     // One large reply must not cost its size for as long as the agent lives.
-    received.shrink_to(2 * CHUNK);
+    received.shrink_to(if received.is_empty() { 0 } else { 2 * CHUNK });
     Ok(Some(frame))
 }
 

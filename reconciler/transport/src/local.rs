@@ -1,16 +1,19 @@
 //! Processes on the controller itself.
 
 use std::fs::File;
+use std::future::poll_fn;
 use std::io::{self, Write};
+use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::process::Stdio;
 use std::sync::LazyLock;
 
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::select;
 
@@ -98,8 +101,14 @@ impl Output {
 
 /// `None`, and the pipe is removed, at its end.
 async fn read(pipe: &mut Option<impl AsyncRead + Unpin>) -> Option<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(PIPE_CAPACITY);
-    if let Ok(1..) = pipe.as_mut()?.read_buf(&mut bytes).await {
+    let mut open = Pin::new(pipe.as_mut()?);
+    // An idle agent is always being listened to, so no buffer is held while waiting.
+    let read = poll_fn(|context| {
+        let mut room = [MaybeUninit::uninit(); PIPE_CAPACITY];
+        let mut buffer = ReadBuf::uninit(&mut room);
+        open.as_mut().poll_read(context, &mut buffer).map_ok(|()| buffer.filled().to_vec())
+    });
+    if let Some(bytes) = read.await.ok().filter(|bytes| !bytes.is_empty()) {
         return Some(bytes);
     }
     *pipe = None;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use moorline_engine::{self as engine, Ending, Layout, Part, PlayId, Rehearsal};
 use moorline_rollout::{Event, Host, Planner, Revision, Run};
 use moorline_state::Result;
-use moorline_transport::LockOptions;
+use moorline_transport::{LockOptions, Pool};
 use tracing::info;
 
 use crate::Controller;
@@ -57,12 +57,7 @@ impl Controller {
             debts: self.with_fleet(|fleet| progress::debts(&self.parts.key, fleet)),
             ..self.options()
         };
-        let pool = self.parts.pool.locking(LockOptions {
-            purpose: format!("environment {}, revision {revision}", self.parts.settings.name),
-            patience: LOCK_PATIENCE,
-            on_wait: Box::new(|held| info!("waiting for {}, which is locked by {}", held.host, held.holder)),
-        });
-        self.view.send_modify(|view| view.run = Arc::downgrade(&pool));
+        let pool = self.locking_pool(&revision);
         let warden =
             Arc::new(Warden::new(self.clone(), loaded.clone(), rehearsal, run, std::mem::take(memory)));
         let outcome =
@@ -101,6 +96,17 @@ impl Controller {
             memory.forget_hosts();
         }
         Ok(())
+    }
+
+    /// The status names the hosts that it waits for.
+    fn locking_pool(&self, revision: &Revision) -> Arc<Pool> {
+        let pool = self.parts.pool.locking(LockOptions {
+            purpose: format!("environment {}, revision {revision}", self.parts.settings.name),
+            patience: LOCK_PATIENCE,
+            on_wait: Box::new(|held| info!("waiting for {}, which is locked by {}", held.host, held.holder)),
+        });
+        self.view.send_modify(|view| view.run = Arc::downgrade(&pool));
+        pool
     }
 
     pub(crate) fn layout(

@@ -58,6 +58,12 @@ impl Errand {
                 .fields
                 .extend(cached.map(|cached| ("ansible_facts".into(), Value::Map(cached.facts.clone()))));
         }
+        if turn.gathered_with.is_some()
+            && turn.answer.status == Status::Ok
+            && let Some(facts) = turn.answer.fields.get_mut("ansible_facts")
+        {
+            self.run.specimen.share_with(facts);
+        }
         self.announce_facts(turn);
     }
 
