@@ -15,14 +15,11 @@ pub fn all(status: &Status) -> Vec<String> {
             "The daemon is not running. This is what its ledger last said.",
         ));
     }
-    let width =
-        |status: &EnvironmentStatus| status.hosts.keys().map(|host| host.chars().count()).max().unwrap_or(0);
     for (name, status) in &status.environments {
         lines.extend((!lines.is_empty()).then(String::new));
         lines.extend(summary(name, status));
-        lines.extend(
-            status.hosts.iter().map(|(name, host)| format!("  {}", host_line(name, host, width(status)))),
-        );
+        let width = status.hosts.keys().map(|host| host.chars().count()).max().unwrap_or(0);
+        lines.extend(status.hosts.iter().map(|(name, host)| format!("  {}", host_line(name, host, width))));
     }
     lines
 }
