@@ -1,6 +1,8 @@
 //! `dnf`: RPM packages. RPM's database settles most tasks; for the rest, `dnf --assumeno` says whether
 //! the very command that would run changes anything. With dnf 5, that rest goes to Ansible's own module.
 
+use std::collections::HashSet;
+
 use moorline_protocol::{Diff, Effect};
 use moorline_pyregex::has_wildcards;
 use serde::Deserialize;
@@ -178,14 +180,7 @@ impl Dnf {
             .args(specs)
     }
 
-    /// What is left for dnf once RPM's database has had its say. `results` gets a note on the rest.
-    fn jobs(
-        &self,
-        host: &Host,
-        installed: &[Package],
-        results: &mut Vec<String>,
-        plan: &mut Plan,
-    ) -> Result<Vec<Job>> {
+    fn specs(&self) -> Result<Vec<&str>> {
         let specs: Vec<_> = self
             .name
             .iter()
@@ -196,12 +191,25 @@ impl Dnf {
         if let Some(spec) = specs.iter().find(|spec| spec.starts_with('-')) {
             fail!("`{spec}` is not a valid package name");
         }
+        Ok(specs)
+    }
+
+    /// What is left for dnf once RPM's database has had its say. `results` gets a note on the rest.
+    fn jobs(
+        &self,
+        host: &Host,
+        installed: &[Package],
+        results: &mut Vec<String>,
+        plan: &mut Plan,
+    ) -> Result<Vec<Job>> {
+        let specs = self.specs()?;
         let state = self.state.unwrap_or(if self.autoremove { State::Absent } else { State::Present });
         match (state, &specs[..]) {
             (State::Latest, ["*"]) => return Ok(vec![("upgrade", Vec::new())]),
             (_, []) if self.autoremove => return Ok(vec![("autoremove", Vec::new())]),
             _ => {}
         }
+        let absent = self.plainly_absent(host, &specs, installed)?;
         let mut jobs: Vec<Job> = ["remove", "install", "upgrade"].map(|verb| (verb, Vec::new())).into();
         let mut add = |verb, spec: &str| {
             jobs.iter_mut().filter(|job| job.0 == verb).for_each(|job| job.1.push(spec.into()))
@@ -225,7 +233,8 @@ impl Dnf {
             // Only dnf knows what a group holds, or all that a pattern of names could install.
             let open_ended =
                 spec.starts_with('@') || (has_wildcards(spec) && !installed.iter().any(|it| pins(spec, it)));
-            let present = !spec.starts_with('@') && self.is_present(host, spec, installed)?;
+            let present =
+                !spec.starts_with('@') && !absent.contains(spec) && self.is_present(host, spec, installed)?;
             match state {
                 State::Absent if present || spec.starts_with('@') => add("remove", spec),
                 State::Absent => results.push(format!("No match for argument: {spec}")),
@@ -247,6 +256,13 @@ impl Dnf {
         }
         jobs.retain(|(_, specs)| !specs.is_empty());
         Ok(jobs)
+    }
+
+    /// Spares a start of `rpm` for each package that is missing.
+    fn plainly_absent(&self, host: &Host, specs: &[&str], installed: &[Package]) -> Result<HashSet<String>> {
+        let is_open = |spec: &&str| !is_bound(spec) && !installed.iter().any(|it| it.is_named(spec));
+        let open: Vec<_> = specs.iter().copied().filter(is_open).collect();
+        rpm::unprovided(host, self.installroot.as_deref(), &open)
     }
 
     fn is_present(&self, host: &Host, spec: &str, installed: &[Package]) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! RPM's database, which only `rpm` can read.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
@@ -84,6 +85,15 @@ pub(super) fn installed(host: &Host, root: Option<&str>) -> Result<Vec<Package>>
 /// Whether an installed package provides a capability or a file.
 pub(super) fn is_provided(host: &Host, root: Option<&str>, capability: &str) -> Result<bool> {
     Ok(host.query(query(root).args(["--whatprovides", "--", capability]).unchecked())?.succeeded())
+}
+
+/// Those of the capabilities that rpm, asked for all at once, says nothing provides.
+pub(super) fn unprovided(host: &Host, root: Option<&str>, capabilities: &[&str]) -> Result<HashSet<String>> {
+    if capabilities.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let said = host.query(query(root).args(["--whatprovides", "--"]).args(capabilities).unchecked())?.stdout;
+    Ok(said.lines().filter_map(|line| line.strip_prefix("no package provides ")).map(str::to_owned).collect())
 }
 
 pub(super) fn in_file(host: &Host, file: &Path) -> Result<Option<Package>> {
