@@ -24,6 +24,7 @@ cases:
   - {name: ping, ping: {}}
   - {name: command, command: "true"}
   - {name: "shell, %LINES% lines of output", shell: cat /srv/files/lines}
+  - {name: raw, raw: "true"}
   - {name: script, script: script.sh}
   - {name: background job, command: "true", async: 30, poll: 1}
   - {name: file, file: {path: /srv/t/d, state: directory, mode: "0750"}}
@@ -68,15 +69,20 @@ cases:
   - {name: "uri, %LINES% lines", uri: {url: "http://127.0.0.1:8000/lines", return_content: true}}
   - {name: wait_for, wait_for: {port: 8000}}
   - {name: "wait_for, %LINES% lines", wait_for: {path: /srv/files/lines, search_regex: '^key\d*99 '}}
+  - {name: wait_for_connection, wait_for_connection: {}}
   - {name: git, git: {repo: /srv/few.git, dest: /srv/t/r}}
   - {name: "git, %FILES% files", git: {repo: /srv/tree.git, dest: /srv/t/r}}
   - {name: setup, ansible.builtin.setup: {}}
   - {name: apt, apt: {name: p1}}
   - {name: "apt, %ACCOUNTS% packages", apt: {name: "{{ query('sequence', 'count=%ACCOUNTS% format=p%d') }}"}}
+  - {name: package, package: {name: p1}}
+  - {name: "package, %ACCOUNTS% packages", package: {name: "{{ query('sequence', 'count=%ACCOUNTS% format=p%d') }}"}}
   - {name: package_facts, package_facts: {}}
   - {name: systemd, setup: systemctl stop cron, systemd: {name: cron, state: started, enabled: true}}
+  - {name: service, setup: systemctl stop cron, service: {name: cron, state: started, enabled: true}}
   - {name: service_facts, service_facts: {}}
   - {name: cron, setup: rm -f /var/spool/cron/crontabs/root, cron: {name: job, job: "true", minute: 5}}
+  - {name: "cron, %ACCOUNTS% jobs", setup: "seq -f '1 1 1 1 * true %g' %ACCOUNTS% | crontab -", cron: {name: job, job: "true", minute: 5}}
   - {name: group, setup: groupdel -f team || true, group: {name: team}}
   - {name: user, setup: &no_users "sed -i '/^u[0-9]/d' /etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/sub?id", user: {name: u1, create_home: false}}
   - {name: "user, %ACCOUNTS% users", setup: *no_users, user: {name: "u{{ item }}", create_home: false}, with_sequence: count=%ACCOUNTS%}
@@ -92,8 +98,17 @@ cases:
       rpm -e t 2>/dev/null || true; rpmbuild --quiet -bb --define '_rpmdir /srv/t' spec; createrepo_c -q .
       mkdir -p /etc/yum.repos.d; printf '[t]\nbaseurl=file:///srv/t\ngpgcheck=0\n' > /etc/yum.repos.d/t.repo; dnf -q clean all
     dnf: {name: t, use_backend: dnf4}
+  - name: dnf, %ACCOUNTS% packages
+    setup: |
+      printf 'Name: r\nVersion: 1\nRelease: 1\nSummary: t\nLicense: MIT\nBuildArch: noarch\n%%description\n' > spec
+      for n in $(seq %ACCOUNTS%); do printf '%%package -n r%s\nSummary: t\n%%description -n r%s\n%%files -n r%s\n' $n $n $n; done >> spec
+      rpm -qa | xargs -r rpm -e; rpmbuild --quiet -bb --define '_rpmdir /srv/t' spec; createrepo_c -q .
+      mkdir -p /etc/yum.repos.d; printf '[t]\nbaseurl=file:///srv/t\ngpgcheck=0\n' > /etc/yum.repos.d/t.repo; dnf -q clean all
+    dnf: {name: "{{ query('sequence', 'count=%ACCOUNTS% format=r%d') }}", use_backend: dnf4}
   - {name: authorized_key, authorized_key: &key {user: root, path: /srv/t/f, key: ssh-rsa AAAA new}}
   - {name: "authorized_key, %ACCOUNTS% keys", setup: "seq -f 'ssh-rsa AAAA%g old' %ACCOUNTS% > f", authorized_key: *key}
   - {name: sysctl, sysctl: {name: net.ipv4.tcp_fin_timeout, value: 30, sysctl_file: /srv/t/f}}
   - {name: mount, setup: umount /mnt 2>/dev/null || true, mount: {path: /mnt, src: tmpfs, fstype: tmpfs, state: mounted, fstab: /srv/t/f}}
   - {name: hostname, setup: "hostnamectl set-hostname h001; echo 127.0.0.1 other >> /etc/hosts", hostname: {name: other}}
+  # Last, as it ends the web server.
+  - {name: reboot, reboot: {}}
