@@ -177,3 +177,37 @@ fn a_parameter_that_only_a_newer_collection_has_runs_its_module() {
     assert_contains(&ran.stdout, "no parameter `typo`");
     assert_eq!(lab.on("h001", "cat /srv/ran"), "a.b 1\n");
 }
+
+#[test]
+fn a_rewritten_file_keeps_its_label_and_access_list() {
+    let lab = Lab::up(1, &[]);
+    let python = |code: &str| lab.on("h001", &format!("python3 -c \"import os; {code}\""));
+    let listing =
+        || python("print([(it, os.getxattr('/tmp/f', it)) for it in sorted(os.listxattr('/tmp/f'))])");
+    lab.on(
+        "h001",
+        "apt-get install -y -qq acl >/dev/null 2>&1; echo old >/tmp/f; setfacl -m u:deploy:r /tmp/f",
+    );
+    python("os.setxattr('/tmp/f', 'security.selinux', b'system_u:object_r:etc_t:s0')");
+    let before = listing();
+    let tasks = "\n    - copy: {content: new, dest: /tmp/f}\n    - lineinfile: {line: more, path: /tmp/f}";
+    assert_recap(&play(&lab, tasks, &[]), "ok=2 changed=2");
+    assert!(before.contains("etc_t") && before.contains("posix_acl"), "{before}");
+    assert_eq!(listing(), before);
+}
+
+#[test]
+fn facts_pass_over_a_script_that_hangs_and_a_mount_that_is_covered() {
+    let lab = Lab::up(1, &["--no-python"]);
+    lab.on(
+        "h001",
+        "mkdir -p /etc/ansible/facts.d; cd /etc/ansible/facts.d; printf '#!/bin/sh\\nsleep 1000' >slow.fact; chmod +x *
+        for source in /lower /upper; do mount -t tmpfs $source /mnt; done",
+    );
+    let tasks = r#"
+    - setup: {gather_timeout: 1}
+    - debug: {msg: "{{ ansible_local.slow }} {{ ansible_mounts | selectattr('mount', 'eq', '/mnt') | map(attribute='device') }}"}"#;
+    let ran = play(&lab, tasks, &[]);
+    assert_contains(&ran.stdout, "time limit");
+    assert_contains(&ran.stdout, "['/upper']");
+}

@@ -147,3 +147,17 @@ fn cached_facts_stand_in_for_a_while_and_hold_private_ones_only_if_they_are_read
     wait_until("they expire", || site.status()["hosts"]["h002"]["facts_gathered_at"].is_null());
     assert_eq!(attempt(&mut site, false, "hostname"), "/home/deploy");
 }
+
+#[test]
+fn a_real_run_gathers_afresh_whatever_the_repository_caches() {
+    let playbook =
+        "[{hosts: fleet, tasks: [shell: 'echo {{ ansible_facts.date_time.iso8601_micro }} >>/tmp/times']}]";
+    let site = site_on(1, "", playbook);
+    let config = "[defaults]\ngathering = smart\nfact_caching = jsonfile\nfact_caching_connection = cache\n";
+    site.commit(&[("ansible.cfg", config)]);
+    site.ok("run --once");
+    let between = site.lab().on(HOST, "date -u +%FT%T.%6NZ");
+    site.commit(&[("site.yml", &playbook.replace("echo", "echo "))]);
+    site.ok("run --once");
+    assert!(site.lab().on(HOST, "tail -n 1 /tmp/times") > between);
+}

@@ -55,6 +55,8 @@ pub(super) fn gather(timeout: Duration, facts: &mut Fields, warnings: &mut Vec<S
     let mut table = mounts::parse(&read(mounts::TABLE).unwrap_or_default());
     table
         .retain(|it| (it.source.starts_with(['/', '\\']) || it.source.contains(":/")) && it.fstype != "none");
+    let uppermost: indexmap::IndexMap<_, _> = table.into_iter().map(|it| (it.path.clone(), it)).collect();
+    let table: Vec<_> = uppermost.into_values().collect();
     // All are asked before any is waited for, so that dead servers cost one timeout between them.
     let asked: Vec<_> = table.iter().map(ask_usage).collect();
     let describe = |(mount, answer): (&Mounted, mpsc::Receiver<Fields>)| {
