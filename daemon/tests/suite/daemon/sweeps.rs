@@ -3,17 +3,6 @@
 use super::app_with;
 use crate::support::{Site, succeed, wait_until};
 
-const SHORTCUT: &str = "every host answers as it did";
-
-/// Whether two sweeps in a row can go without a preview.
-fn takes_the_shortcut(site: &Site) -> bool {
-    (0..4).any(|_| {
-        let before = site.log().matches(SHORTCUT).count();
-        site.ok("sweep");
-        site.log().matches(SHORTCUT).count() > before
-    })
-}
-
 fn shell(site: &Site, script: &str) {
     succeed(site.command("sh").args(["-ec", script]));
 }
@@ -47,7 +36,11 @@ fn whatever_a_task_reads_a_sweep_sees_it_change() {
         site.commit(&[("site.yml", &app_with(&tasks.replace("IN", site.path("input").to_str().unwrap())))]);
         site.start();
         site.settle();
-        assert_eq!((site.each("out").as_str(), takes_the_shortcut(&site)), ("one one", is_quick), "{tasks}");
+        assert_eq!(
+            (site.each("out").as_str(), site.sweeps_with_no_preview()),
+            ("one one", is_quick),
+            "{tasks}"
+        );
         say(&site, "two");
         site.settle();
         assert_eq!(site.each("out"), "two two", "{tasks}");
@@ -80,7 +73,7 @@ fn an_inventory_outside_git_is_read_again_only_as_far_as_it_has_changed() {
         site.commit(&[]);
         site.start();
         site.settle();
-        assert!(takes_the_shortcut(&site), "{name}");
+        assert!(site.sweeps_with_no_preview(), "{name}");
         site.write("outside/host_vars/h1.yml", "workers: 6");
         site.settle();
         assert_eq!(site.each("app.conf"), "workers=6");
@@ -98,7 +91,7 @@ fn a_probe_is_not_sent_once_its_condition_no_longer_holds() {
 - {shell: "echo >> {{ root }}-probed", when: not busy.stat.exists, check_mode: false, changed_when: false}
 "#;
     let site = Site::converged(1, "", &app_with(tasks));
-    assert!(takes_the_shortcut(&site));
+    assert!(site.sweeps_with_no_preview());
     site.write("h1-busy", "");
     site.remove("h1-probed");
     site.settle();
@@ -118,6 +111,6 @@ fn a_condition_on_the_time_is_weighed_at_each_sweep() {
         wait_until("the time has come", || {
             site.ok("sweep").contains("converged") && site.read("h1/out") == "late"
         });
-        assert!(!site.log().contains(SHORTCUT));
+        assert!(!site.sweeps_with_no_preview());
     }
 }

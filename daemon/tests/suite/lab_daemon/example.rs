@@ -49,6 +49,7 @@ fn a_preview_changes_nothing_and_a_heal_leaves_a_full_run_nothing_to_do() {
     site.await_convergence(&revision);
     site.settle();
     preview(&site, 0);
+    assert!(site.sweeps_with_no_preview());
     assert_eq!(site.events("host_applied").len(), HOSTS.len());
 
     let (sound, mut random) = (state(site.lab()), seeded(6));

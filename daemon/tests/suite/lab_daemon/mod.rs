@@ -80,6 +80,7 @@ fn whatever_is_damaged_a_heal_leaves_a_full_run_nothing_to_do() {
         files.join(" ")
     );
     let disks = || ["h001", "h002"].map(|host| site.lab().on(host, &listing));
+    assert!(site.sweeps_with_no_preview());
     let (before, mut random) = (disks(), seeded(6));
     for file in files {
         let (host, damage) = (["h001", "h002"][random(2) as usize], ["rm", ": >"][random(2) as usize]);

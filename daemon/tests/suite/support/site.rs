@@ -267,6 +267,16 @@ impl Site {
         });
     }
 
+    /// Whether one of the next few sweeps only has to compare the hosts' answers.
+    pub fn sweeps_with_no_preview(&self) -> bool {
+        let count = || self.log().matches("every host answers as it did").count();
+        let before = count();
+        (0..6).any(|_| {
+            self.ok("sweep");
+            count() > before
+        })
+    }
+
     /// Of `prod`.
     pub fn status(&self) -> Value {
         serde_json::from_str::<Value>(&self.ok("status --json")).unwrap()["environments"]["prod"].take()
