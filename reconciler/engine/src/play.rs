@@ -43,6 +43,8 @@ pub(crate) struct Script {
     /// The whole host list, in the play's order.
     pub hosts: Vec<Text>,
     pub serial: Option<Serial>,
+    /// In a preview of a play with its own `serial`, the batch that each host has in a full run.
+    pub batch_numbers: Option<HashMap<Text, usize>>,
     pub strategy: Strategy,
     pub gathering: Gathering,
     pub max_fail_percentage: Option<f64>,
@@ -130,10 +132,12 @@ impl Script {
         let serial =
             render(&play.serial)?.map(|value| Serial::from_value(&value)).transpose().map_err(at_play)?;
         let is_in_step = run.preview().is_some() || run.options.part.is_some();
+        let serial = serial.filter(|serial| !serial.0.is_empty());
         Ok(Self {
             id: id.clone(),
             index,
-            serial: serial.filter(|serial| !serial.0.is_empty()),
+            batch_numbers: run.preview().and(serial.as_ref()).map(|serial| serial.numbers(&hosts)),
+            serial,
             strategy: if is_in_step { Strategy::Linear } else { strategy },
             gathering: match flag(&play.gather_facts, "gather_facts")? {
                 Some(false) => Gathering::Explicit,

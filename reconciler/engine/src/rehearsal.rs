@@ -18,6 +18,8 @@ pub struct Rehearsal {
     pub(crate) needs: BTreeMap<(usize, Text), Need>,
     /// The host that each `run_once` task ran on.
     pub(crate) runners: HashMap<TaskId, Text>,
+    /// The same by batch, in plays with a `serial` of their own.
+    pub(crate) batch_runners: HashMap<(TaskId, usize), Text>,
     /// Whether it could not tell what some task does to the inventory, and so who is in later plays.
     pub(crate) has_blind_groups: bool,
     /// How many steps it has taken.

@@ -1,6 +1,6 @@
 //! Ansible's `serial`: how a play's hosts fall into batches.
 
-use std::str::FromStr;
+use std::{collections::HashMap, str::FromStr};
 
 use moorline_template::{Text, Value};
 
@@ -40,6 +40,12 @@ impl Serial {
             other => other.to_string().parse(),
         };
         sizes.iter().map(parse).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The batch that each of a play's hosts is in.
+    pub(crate) fn numbers(&self, hosts: &[Text]) -> HashMap<Text, usize> {
+        let batches = self.batches(hosts, hosts.len()).into_iter().enumerate();
+        batches.flat_map(|(number, batch)| batch.into_iter().map(move |host| (host, number))).collect()
     }
 
     /// Splits `hosts`, which may be only some of a play's `total`.

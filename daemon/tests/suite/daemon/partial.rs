@@ -131,3 +131,22 @@ fn a_percentage_is_of_the_whole_play() {
     site.await_convergence(&revision);
     assert_eq!(site.batches(&revision), "h2 h4");
 }
+
+#[test]
+fn with_a_plays_own_serial_every_preview_has_run_once_in_each_batch() {
+    let tasks = r#"
+- {copy: {content: leader, dest: "{{ root }}/role"}, run_once: true}
+- {set_fact: {leader: "{{ inventory_hostname }}"}, run_once: true}
+- {shell: "echo {{ leader }} > {{ root }}/leader"}
+- {command: "true", run_once: true}
+"#;
+    let site = Site::converged(4, "", &app_with(tasks).replace("hosts: fleet", "hosts: fleet\n  serial: 2"));
+    assert_eq!((site.each("role").as_str(), site.runs()), ("leader - leader -", vec![1; 4]));
+    let checked = || site.status()["hosts"]["h4"]["verified_at"].clone();
+    let before = checked();
+    crate::support::succeed(site.command("touch").arg("h4/app.conf"));
+    crate::support::wait_until("h4 alone is checked", || checked() != before);
+    site.remove("h3/role");
+    site.settle();
+    assert_eq!((site.each("role").as_str(), site.runs()), ("leader - leader -", vec![1, 1, 2, 1]));
+}

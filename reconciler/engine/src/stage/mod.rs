@@ -1,5 +1,6 @@
 //! One batch on its way through a play. Hosts go as a set, so each step starts on all before the next.
 
+mod batchwise;
 mod debts;
 mod handlers;
 mod include;

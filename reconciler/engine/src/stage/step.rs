@@ -82,15 +82,19 @@ impl Stage {
         }
         let mut runners: Vec<(Text, TaskId)> = active.iter().cloned().zip(ids.iter().cloned()).collect();
         let mut shared = Vec::new();
-        if direction.runs_once {
+        let numbers = self.script.batch_numbers.as_ref().filter(|_| direction.is_shared);
+        if let Some(numbers) = numbers {
+            runners = self.batch_runners(runners, numbers);
+        } else if direction.runs_once {
             (runners, shared) = self.choose_runner(task, runners);
         }
         let results = self.send(task, &direction, runners, within).await?;
-        if direction.runs_once {
+        let handed = numbers.map(|numbers| self.hand_to_batches(&results, numbers)).unwrap_or_default();
+        if direction.runs_once && numbers.is_none() {
             shared.extend(self.share(&results));
             shared.retain(|_| direction.is_shared);
         }
-        self.commit(&ids, &results, &shared)?;
+        self.commit(&ids, &results, &shared, handed)?;
         self.conclude(task, &direction, &results, within)?;
         self.settle(hosts, within);
         self.include(task, results, within).await
@@ -214,12 +218,14 @@ impl Stage {
     }
 
     /// Makes the hosts' edits in the play's order, with those that absent hosts would have made.
-    fn commit(&self, ids: &[TaskId], results: &[Performed], shared: &[Edit]) -> Result {
+    fn commit(&self, ids: &[TaskId], results: &[Performed], shared: &[Edit], handed: Vec<Edit>) -> Result {
         let world = &self.run.world;
         let own = results
             .iter()
             .flat_map(|result| result.edits.iter().map(|edit| (result.host.clone(), edit.clone())));
         let mut edits: Vec<_> = own.map(|(by, edit)| (world.author(&by), edit, true)).collect();
+        let own_author = |edit: &Edit| Author { is_shared: true, ..world.author(&edit.host) };
+        edits.extend(handed.into_iter().map(|edit| (own_author(&edit), edit, true)));
         for edit in shared {
             let others = self.batch.iter().filter(|host| **host != edit.host);
             // With its own `serial`, a real run of the play has a runner in each batch.
