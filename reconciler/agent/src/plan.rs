@@ -26,11 +26,12 @@ pub struct Plan {
     pub(crate) overrules: bool,
     pub(crate) foretold: Option<Effect>,
     pub(crate) sequel: Option<Sequel>,
-    pub(crate) offer_reader: Option<OfferReader>,
+    pub(crate) offer_reader: Option<Planner>,
+    pub(crate) forecast: Option<Planner>,
     pub(crate) relayed: Option<Box<Reply>>,
 }
 
-type OfferReader = Box<dyn FnOnce(&Host) -> Result<Plan>>;
+type Planner = Box<dyn FnOnce(&Host) -> Result<Plan>>;
 type Sequel = Box<dyn FnOnce(&Host, Applied) -> Result<Plan>>;
 
 /// What making a plan's changes produced.
@@ -106,6 +107,13 @@ impl Plan {
     /// over this plan's, and its changes are made in turn.
     pub fn then(mut self, sequel: impl FnOnce(&Host, Applied) -> Result<Plan> + 'static) -> Self {
         self.sequel = Some(Box::new(sequel));
+        self
+    }
+
+    /// For a change that is certain, but whose details take as long to find out as it takes to make it.
+    /// Check mode reports the plan that `forecast` gives instead.
+    pub fn forecasting(mut self, forecast: impl FnOnce(&Host) -> Result<Plan> + 'static) -> Self {
+        self.forecast = Some(Box::new(forecast));
         self
     }
 

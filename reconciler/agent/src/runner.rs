@@ -87,6 +87,9 @@ fn run(
             applier.stage_offers()?;
             plan = reader(host)?;
         }
+        if let Some(forecast) = plan.forecast.take().filter(|_| call.mode == Mode::Check) {
+            plan = forecast(host)?;
+        }
         if let Some(relayed) = plan.relayed {
             *reply = *relayed;
             return Ok(());

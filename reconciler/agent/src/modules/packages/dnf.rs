@@ -13,7 +13,7 @@ use super::rpm::{self, Package};
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
 use crate::modules::system::Options;
-use crate::{Change, Failure, Host, Module, Plan, Program, Result, fail, files};
+use crate::{Applied, Change, Failure, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
 
 #[derive(Deserialize)]
 pub struct Dnf {
@@ -110,26 +110,65 @@ impl Module for Dnf {
         if jobs.is_empty() && self.update_cache {
             plan.push(Change::run(self.dnf().args(["makecache", "--refresh"])).effect(Effect::Unreported));
         }
-        let mut rows = Vec::new();
-        for job in jobs {
-            rows.extend(self.foresee(host, job, &mut plan)?);
+        // A start of dnf takes seconds, and none is needed to know that a missing package is a difference.
+        if let [job @ ("install", specs)] = &jobs[..]
+            && plan.changes.is_empty()
+            && specs.iter().all(|spec| is_plain(spec, &installed))
+        {
+            let install = self.command(job).arg("--assumeyes").flag("--refresh", self.update_cache);
+            let notes = results.clone();
+            let (before, fields) = (installed.clone(), plan.fields.clone());
+            let outcome = move |_: &Host, mut applied: Applied| {
+                let output = applied.outputs.pop().unwrap_or_default();
+                let rows = dnf_transaction::parse(&output.stdout);
+                let mut done = Plan { fields, ..Plan::new() }.overruling();
+                if !output.succeeded() {
+                    // Without a table, dnf has not begun.
+                    let failure = refusal(&output);
+                    return if rows.is_empty() { Ok(done.then(|_, _| Err(failure))) } else { Err(failure) };
+                }
+                done.changes.extend((!rows.is_empty()).then(|| Operation::Implied.into()));
+                Ok(describe(done, &rows, &before, notes))
+            };
+            let mut direct = Plan::new().then(outcome);
+            direct.push(Change::run(install.unchecked()));
+            return Ok(direct.forecasting(move |host| self.foreseen(host, jobs, plan, &installed, results)));
         }
-        if !rows.is_empty() {
-            plan.set("msg", "");
-        }
-        let replaced = |row: &&Row| matches!(row.step, Step::Upgrade | Step::Downgrade);
-        let old = installed.iter().filter(|it| rows.iter().filter(replaced).any(|row| row.name == it.name));
-        let line = |row: &Row| {
-            format!("{}: {}", if row.step == Step::Remove { "Removed" } else { "Installed" }, row.package)
-        };
-        let mut lines: Vec<_> = rows.iter().map(line).chain(old.map(|it| format!("Removed: {it}"))).collect();
-        lines.sort_unstable();
-        lines.dedup();
-        if let Some(last) = plan.changes.last_mut().filter(|_| !lines.is_empty()) {
-            last.diffs.push(Diff::Note(lines.join("\n")));
-        }
-        Ok(plan.with("results", [results, lines].concat()))
+        self.foreseen(host, jobs, plan, &installed, results)
     }
+}
+
+/// Whether it can only mean a package that is missing altogether.
+fn is_plain(spec: &str, installed: &[Package]) -> bool {
+    let is_special = spec.starts_with('@') || spec.ends_with(".rpm") || has_wildcards(spec) || is_bound(spec);
+    !is_special && !installed.iter().any(|it| names_version_of(spec, &it.name))
+}
+
+fn refusal(output: &Output) -> Failure {
+    let said = format!("{}{}", output.stdout, output.stderr);
+    let unknown = said.lines().filter_map(|line| line.strip_prefix("No match for argument: "));
+    let failures: Vec<_> = unknown.map(|spec| format!("No package {spec} available.")).collect();
+    let cause = if failures.is_empty() { output.complaint().to_owned() } else { failures.join(" ") };
+    Failure::new(format!("dnf can't do this: {cause}")).with("rc", 1).with("failures", failures)
+}
+
+/// Adds the transaction to the plan's results and diff. `notes` come first among the results.
+fn describe(mut plan: Plan, rows: &[Row], installed: &[Package], notes: Vec<String>) -> Plan {
+    if !rows.is_empty() {
+        plan.set("msg", "");
+    }
+    let replaced = |row: &&Row| matches!(row.step, Step::Upgrade | Step::Downgrade);
+    let old = installed.iter().filter(|it| rows.iter().filter(replaced).any(|row| row.name == it.name));
+    let line = |row: &Row| {
+        format!("{}: {}", if row.step == Step::Remove { "Removed" } else { "Installed" }, row.package)
+    };
+    let mut lines: Vec<_> = rows.iter().map(line).chain(old.map(|it| format!("Removed: {it}"))).collect();
+    lines.sort_unstable();
+    lines.dedup();
+    if let Some(last) = plan.changes.last_mut().filter(|_| !lines.is_empty()) {
+        last.diffs.push(Diff::Note(lines.join("\n")));
+    }
+    plan.with("results", [notes, lines].concat())
 }
 
 impl Dnf {
@@ -274,17 +313,29 @@ impl Dnf {
             || rpm::is_provided(host, self.installroot.as_deref(), spec)?)
     }
 
+    fn foreseen(
+        &self,
+        host: &Host,
+        jobs: Vec<Job>,
+        mut plan: Plan,
+        installed: &[Package],
+        notes: Vec<String>,
+    ) -> Result<Plan> {
+        let mut rows = Vec::new();
+        for job in jobs {
+            rows.extend(self.foresee(host, job, &mut plan)?);
+        }
+        Ok(describe(plan, &rows, installed, notes))
+    }
+
     /// Adds the job to the plan if it changes anything, and returns what it changes.
     fn foresee(&self, host: &Host, mut job: Job, plan: &mut Plan) -> Result<Vec<Row>> {
         let trial = self.command(&job).arg("--assumeno").flag("--refresh", self.update_cache);
         let output = host.query(trial.unchecked())?;
-        let said = format!("{}{}", output.stdout, output.stderr);
-        if !output.succeeded() && !said.contains("Operation aborted") {
-            let unknown = said.lines().filter_map(|line| line.strip_prefix("No match for argument: "));
-            let failures: Vec<_> = unknown.map(|spec| format!("No package {spec} available.")).collect();
-            let cause = if failures.is_empty() { output.complaint().to_owned() } else { failures.join(" ") };
-            let failure =
-                Failure::new(format!("dnf can't do this: {cause}")).with("rc", 1).with("failures", failures);
+        if !output.succeeded()
+            && ![&output.stdout, &output.stderr].iter().any(|said| said.contains("Operation aborted"))
+        {
+            let failure = refusal(&output);
             if job.0 != "install" {
                 return Err(failure);
             }
