@@ -53,7 +53,8 @@ impl Daemon {
         self.config.api_token_file.as_deref().map(crate::config::read_secret).transpose()?;
         info!("listening on http://{}", listener.local_addr()?);
         self.servers.spawn(http::serve(listener, self.service.clone(), self.config.api_token_file.clone()));
-        Ok(())
+        sd_notify::notify(&[sd_notify::NotifyState::Ready])
+            .context("cannot tell systemd that the daemon is up")
     }
 
     /// Reconciles each environment once, those that others follow first.
