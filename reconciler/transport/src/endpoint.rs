@@ -26,6 +26,8 @@ pub enum Route {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SshTarget {
     pub host: String,
+    /// It came from a vault, so its key is pinned under a hash.
+    pub is_host_secret: bool,
     pub port: Option<u16>,
     pub user: Option<String>,
     pub key_file: Option<PathBuf>,

@@ -55,6 +55,10 @@ fn with_checking_off_the_daemon_pins_the_first_key() {
 
     rig.here(&format!("{OTHER_KEY}; echo {ADDRESS} $(cat other.pub) >state/known_hosts"));
     assert_unreachable(rig.log_in(&unchecked), "has changed");
+    rig.here("rm state/known_hosts");
+    rig.log_in(&SshTarget { is_host_secret: true, ..unchecked.clone() }).unwrap();
+    assert!(!rig.here("cat state/known_hosts").contains(ADDRESS));
+    rig.here(&format!("ssh-keygen -F {ADDRESS} -f state/known_hosts"));
     rig.pool = new_pool();
     rig.log_in(&unchecked).unwrap();
 }

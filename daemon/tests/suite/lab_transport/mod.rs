@@ -60,6 +60,7 @@ impl Rig {
         let isolation =
             "-o UserKnownHostsFile=known_hosts -o GlobalKnownHostsFile=none -o IdentityAgent=none";
         SshTarget {
+            is_host_secret: false,
             host: ADDRESS.to_owned(),
             port: None,
             user: Some("deploy".to_owned()),

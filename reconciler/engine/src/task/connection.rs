@@ -220,8 +220,11 @@ impl Settings<'_> {
             self.text(&["ssh_private_key_file", "private_key_file"], None)?.filter(|file| !file.is_empty());
         let password =
             self.text(&["ssh_password", "ssh_pass", "password"], None)?.filter(|text| !text.is_empty());
+        let host = self.text(&["ssh_host"], None)?.unwrap_or_else(|| name.to_string());
+        let is_host_secret = self.secrets.borrow().contains(&host);
         Ok(SshTarget {
-            host: self.text(&["ssh_host"], None)?.unwrap_or_else(|| name.to_string()),
+            is_host_secret,
+            host,
             port: self
                 .number(&["ssh_port"], Some(Keyword::Port))?
                 .map(port)

@@ -78,6 +78,14 @@ fn parse_line(text: &str, line: usize) -> Option<(&str, Entry)> {
     Some((names, Entry { role, key: key.map(|key| key.key_data().clone()), line, borrowed: false }))
 }
 
+/// As `HashKnownHosts` writes a name. The salt is made from the host's `key`.
+pub(super) fn hashed(name: &str, key: &str) -> std::io::Result<String> {
+    let salt = <Sha1 as sha1::Digest>::digest(key);
+    let hash =
+        Hmac::<Sha1>::new_from_slice(&salt).map_err(std::io::Error::other)?.chain_update(name).finalize();
+    Ok(format!("|1|{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(hash.into_bytes())))
+}
+
 fn parse_hashed(text: &str) -> Option<Names> {
     let (salt, hash) = text.split_once('|')?;
     let salted = Box::new(Hmac::new_from_slice(&BASE64_STANDARD.decode(salt).ok()?).ok()?);

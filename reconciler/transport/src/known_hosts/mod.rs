@@ -37,7 +37,10 @@ pub struct HostKeyPolicy {
 pub enum NewHosts {
     Refuse,
     /// Add its key to this file, and from then on refuse any other.
-    Pin(PathBuf),
+    Pin {
+        file: PathBuf,
+        hides_name: bool,
+    },
     /// Accept it, even if the files have another key for it.
     Accept,
 }
@@ -86,7 +89,7 @@ impl HostKeyPolicy {
         };
         let name = entry_name(host, port);
         let shown = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
-        let _pinning = matches!(self.new_hosts, NewHosts::Pin(_)).then(|| PINNING.lock());
+        let _pinning = matches!(self.new_hosts, NewHosts::Pin { .. }).then(|| PINNING.lock());
         let record = self.record(host, port)?;
 
         let mut keys = [key].into_iter().chain(certificate.map(Certificate::signature_key));
@@ -107,7 +110,7 @@ impl HostKeyPolicy {
                 "the host key of {name} has changed: it presents {shown}, which is not the key in {place}; if the \
                  host was reinstalled, replace that line"
             )),
-            (NewHosts::Pin(file), None, _) => match pin(file, &name, key) {
+            (NewHosts::Pin { file, hides_name }, None, _) => match pin(file, &name, key, *hides_name) {
                 Ok(()) => Ok(Trust::Accepted),
                 Err(error) => {
                     Err(format!("can't save the host key of {name} in {}: {error}", file.display()))
@@ -135,7 +138,7 @@ impl HostKeyPolicy {
         self.record(host, port).is_ok_and(|record| {
             let decides = match self.new_hosts {
                 NewHosts::Refuse => record.0.iter().any(|(_, entry)| entry.role != Role::Revoked),
-                NewHosts::Pin(_) => record.place_of(Role::HostKey, None).is_some(),
+                NewHosts::Pin { .. } => record.place_of(Role::HostKey, None).is_some(),
                 NewHosts::Accept => false,
             };
             decides && record.0.iter().all(|(file, _)| trusted(file))
@@ -143,7 +146,7 @@ impl HostKeyPolicy {
     }
 
     fn record(&self, host: &str, port: u16) -> Result<Record<'_>, String> {
-        let pinned = if let NewHosts::Pin(file) = &self.new_hosts { Some(file) } else { None };
+        let pinned = if let NewHosts::Pin { file, .. } = &self.new_hosts { Some(file) } else { None };
         let (name, bare_name) = (entry_name(host, port), host.to_lowercase());
         let (mut entries, mut for_any_port) = (Vec::new(), Vec::new());
         for path in self.files.iter().chain(pinned).map(PathBuf::as_path) {
@@ -202,7 +205,7 @@ fn validate(certificate: &Certificate, host: &str) -> Result<(), &'static str> {
     checks.into_iter().find(|&(passed, _)| !passed).map_or(Ok(()), |(_, fault)| Err(fault))
 }
 
-fn pin(path: &Path, name: &str, key: &KeyData) -> io::Result<()> {
+fn pin(path: &Path, name: &str, key: &KeyData, hides_name: bool) -> io::Result<()> {
     if name.contains(|c: char| c.is_whitespace() || "*?!,|#@".contains(c)) {
         return Err(io::Error::other("that is not a host name"));
     }
@@ -212,6 +215,7 @@ fn pin(path: &Path, name: &str, key: &KeyData) -> io::Result<()> {
     let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     let unfinished_line = std::fs::read(path)?.last().is_some_and(|&byte| byte != b'\n');
     let key = PublicKey::from(key.clone()).to_openssh().map_err(io::Error::other)?;
+    let name = if hides_name { file::hashed(name, &key)? } else { name.to_owned() };
     file.write_all(format!("{}{name} {key}\n", if unfinished_line { "\n" } else { "" }).as_bytes())?;
     // The path may well be /dev/null, which can't be synced.
     if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }

@@ -112,7 +112,10 @@ fn certificates() {
 fn a_pinned_key_is_kept_on_a_line_of_its_own() {
     let keys = Keys::new();
     keys.sh("printf '# no line end' >pinned");
-    let policy = HostKeyPolicy { files: vec![], new_hosts: NewHosts::Pin(keys.0.path().join("pinned")) };
+    let policy = HostKeyPolicy {
+        files: vec![],
+        new_hosts: NewHosts::Pin { file: keys.0.path().join("pinned"), hides_name: false },
+    };
     let verify = |host, file| policy.verify(host, 2222, &keys.wire(file));
     assert_eq!((verify("web1", "host.pub"), verify("web1", "host.pub")), (Ok(()), Ok(())));
     assert!(verify("web1", "other.pub").unwrap_err().contains("has changed"));

@@ -26,6 +26,7 @@ impl Interpreter<'_> {
         &self,
         via: Via,
         pinned_keys: Option<&Path>,
+        hides_name: bool,
         timeout: Duration,
     ) -> Result<Settings, String> {
         let Self { options, tokens, .. } = self;
@@ -39,7 +40,7 @@ impl Interpreter<'_> {
                 .key_alias
                 .clone()
                 .map_or((tokens.host.clone(), tokens.port), |alias| (alias, 22)),
-            host_keys: self.host_keys(pinned_keys)?,
+            host_keys: self.host_keys(pinned_keys, hides_name)?,
             credentials: self.credentials()?,
             algorithms: AlgorithmLists {
                 kex: options.word("KexAlgorithms")?,
@@ -67,13 +68,13 @@ impl Interpreter<'_> {
         Ok(Via::Tcp { family: family.unwrap_or(Family::Any), from: self.options.number("BindAddress")? })
     }
 
-    fn host_keys(&self, pinned_keys: Option<&Path>) -> Result<HostKeyPolicy, String> {
+    fn host_keys(&self, pinned_keys: Option<&Path>, hides_name: bool) -> Result<HostKeyPolicy, String> {
         let listed = |keyword, default: [&str; 2]| match self.options.first_of(&[keyword]) {
             Some(directive) => self.paths(directive.words()?),
             None => Ok(default.map(expand_home).to_vec()),
         };
         let own = listed("UserKnownHostsFile", USER_FILES)?;
-        let pin = |file: Option<&Path>| file.map(|file| NewHosts::Pin(file.to_owned()));
+        let pin = |file: Option<&Path>| file.map(|file| NewHosts::Pin { file: file.to_owned(), hides_name });
         let new_hosts = self.options.read(&["StrictHostKeyChecking"], |word| match word {
             "yes" | "true" | "ask" => Some(NewHosts::Refuse),
             "accept-new" => pin(pinned_keys.or(own.first().map(PathBuf::as_path))).or(Some(NewHosts::Refuse)),

@@ -87,7 +87,7 @@ impl Resolver<'_> {
             Some(proxy) => self.command(proxy, &tokens, depth + 1)?,
             None => interpreter.tcp()?,
         };
-        interpreter.settings(via, self.pinned_keys, self.target.timeout)
+        interpreter.settings(via, self.pinned_keys, self.target.is_host_secret, self.target.timeout)
     }
 
     /// Where a program that an option names may run. The controller's own files are always trusted.

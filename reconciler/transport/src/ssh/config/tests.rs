@@ -28,6 +28,7 @@ Host *
 
 fn target(host: &str, args: &str, folder: &TempDir) -> SshTarget {
     SshTarget {
+        is_host_secret: false,
         host: host.to_owned(),
         port: None,
         user: None,
