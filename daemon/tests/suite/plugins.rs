@@ -40,7 +40,8 @@ fn a_plugin_that_fails_dies_or_hangs_fails_only_its_task() {
         "stopped after its 2 seconds",
     ];
     expected.iter().for_each(|words| assert_contains(&printed, words));
-    assert_contains(&printed, "ignored=7");
+    assert_contains(&printed, "ignored=8");
+    assert!(!printed.contains("a private reason"));
     wait_until("the action that hung has ended", || {
         let process = fs::read_to_string(home.path().join("process")).unwrap();
         !fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|words| words.contains("python"))

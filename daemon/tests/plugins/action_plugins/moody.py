@@ -10,6 +10,8 @@ class ActionModule(ActionBase):
         match self._task.args.get("end"):
             case "fail":
                 raise ValueError("this action fails")
+            case "hush":
+                return {"failed": True, "msg": "a private reason", "_ansible_no_log": True}
             case "die":
                 os._exit(1)
             case "hang":

@@ -5,7 +5,7 @@ use std::{fs, path::Path, sync::Arc};
 use moorline_plugins::{ActionCall, Need, Step};
 use moorline_project::{Diagnostic, playbook::Keyword};
 use moorline_protocol::{Call, Effect, Mode, Offer, OfferKind, Reply, Status};
-use moorline_template::{Map, Renderer, Text, Value};
+use moorline_template::{Map, Marks, Renderer, Text, Value};
 use moorline_transport::{Content, Job, Route};
 use serde_json::{Value as Json, json};
 
@@ -81,12 +81,16 @@ fn login(connection: &Connection) -> Json {
 impl Servant {
     async fn serve(&self, call: ActionCall, renderer: Renderer, connection: &Connection) -> Result<Answer> {
         let plugins = self.project.plugins.allowed(true);
-        let started = tokio::task::spawn_blocking(move || plugins.start_action(&call, &renderer)).await;
+        let reader = renderer.clone();
+        let started = tokio::task::spawn_blocking(move || plugins.start_action(&call, &reader)).await;
         let mut action = started.map_err(|error| Fault::failed(error.to_string()))??;
         loop {
             let need = match action.next().await? {
                 Step::Need(need) => need,
                 Step::Done(result) => {
+                    if result.get("_ansible_no_log").is_some_and(Value::is_truthy) {
+                        renderer.mark(Marks::SECRET);
+                    }
                     let Json::Object(fields) = result.to_json() else {
                         return Err(Fault::failed("the action plugin gave no mapping"));
                     };
