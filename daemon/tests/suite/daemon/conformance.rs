@@ -85,14 +85,19 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         }
         case.site.ok("pause prod");
         let files = case.shell("find out -type f ! -name .keep | sort");
-        let files: Vec<_> = files.lines().collect();
-        let seed = dir.file_name().unwrap().len() as u64;
-        let Some(file) = files.get(seeded(seed)(files.len().max(1) as u64) as usize) else { return false };
+        let mut files: Vec<_> = files.lines().collect();
+        let first = seeded(dir.file_name().unwrap().len() as u64)(files.len().max(1) as u64);
+        files.rotate_left(first as usize);
         let before = case.play(&["--check"]);
-        fs::remove_file(case.checkout().join(file)).unwrap();
-        if case.play(&["--check"]) <= before {
-            return false;
-        }
+        let damage = |file: &&str| {
+            case.shell(&format!("mv '{file}' ../../removed"));
+            let is_managed = case.play(&["--check"]) > before;
+            if !is_managed {
+                case.shell(&format!("mv ../../removed '{file}'"));
+            }
+            is_managed
+        };
+        let Some(file) = files.into_iter().find(damage) else { return false };
         let state = || case.shell(&format!("stat -c %a '{file}' && cat '{file}' || true"));
         case.shell("cp -a out ../../damaged");
         case.play(&[]);
@@ -103,5 +108,6 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         assert_eq!(state(), wanted, "{file} of {dir:?}");
         true
     });
+    println!("{healed} cases had a managed file");
     assert!(healed > 10, "only {healed} cases had a managed file");
 }
