@@ -93,11 +93,11 @@ class Action:
     def preparing(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
         def wrapper(*arguments: Any, **options: Any) -> Any:
-            self.is_preparing = True
+            outer, self.is_preparing = self.is_preparing, True
             try:
                 return method(*arguments, **options)
             finally:
-                self.is_preparing = False
+                self.is_preparing = outer
 
         return wrapper
 
