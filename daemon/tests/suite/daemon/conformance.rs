@@ -9,7 +9,8 @@ const THREADS: usize = 3;
 
 struct Case {
     site: Site,
-    inventory: Vec<String>,
+    /// For `moorline playbook`.
+    flags: Vec<String>,
 }
 
 /// Counts the cases of which `holds` says that they had something to show.
@@ -27,12 +28,16 @@ impl Case {
     fn of(dir: &Path, settings: &str) -> Self {
         let names = ["inventory.yml", "inventory.ini", "inventory.sh", "inventory"];
         let name = names.into_iter().find(|name| dir.join(name).exists());
-        let site = Site::local(0, &format!("inventory: {}\n{settings}", name.unwrap_or("NONE")));
+        // Many cases take the name of the run as an extra variable.
+        let variables = if dir.join("args").exists() { r#"{"run": "one"}"# } else { "{}" };
+        let settings = format!("inventory: {}\nextra_vars: {variables}\n{settings}", name.unwrap_or("NONE"));
+        let site = Site::local(0, &settings).with_ansible();
         site.write("moorline.yml", &site.read("moorline.yml").replace("    inventory: NONE\n", ""));
         site.remove("repo/group_vars/all.yml");
         succeed(site.command("cp").arg("-rT").arg(dir).arg("repo"));
         site.commit(&[("out/.keep", "")]);
-        Self { site, inventory: Vec::from_iter(name.map(|name| format!("--inventory={name}"))) }
+        let inventory = name.map(|name| format!("--inventory={name}"));
+        Self { site, flags: inventory.into_iter().chain([format!("--extra-vars={variables}")]).collect() }
     }
 
     fn checkout(&self) -> PathBuf {
@@ -42,7 +47,7 @@ impl Case {
     /// Runs `moorline playbook` where the daemon does, and counts the changes that it shows.
     fn play(&self, flags: &[&str]) -> usize {
         let mut command = self.site.command(MOORLINE);
-        command.current_dir(self.checkout()).args(["playbook", "site.yml"]).args(&self.inventory).args(flags);
+        command.current_dir(self.checkout()).args(["playbook", "site.yml"]).args(&self.flags).args(flags);
         run(&mut command).stdout.matches("\nchanged: ").count()
     }
 
@@ -109,5 +114,5 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         true
     });
     println!("{healed} cases had a managed file");
-    assert!(healed > 10, "only {healed} cases had a managed file");
+    assert!(healed > 18, "only {healed} cases had a managed file");
 }
