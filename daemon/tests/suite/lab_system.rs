@@ -15,6 +15,14 @@ fn assert_recap(ran: &Ran, counts: &str) {
     assert_contains(&ran.stdout.split_whitespace().collect::<Vec<_>>().join(" "), counts);
 }
 
+/// Check mode foresees the change, a run makes it, and the next finds it made.
+#[track_caller]
+fn assert_changes_once(lab: &Lab, task: &str) {
+    for (arguments, changed) in [(&["--check"][..], 1), (&[], 1), (&[], 0)] {
+        assert_recap(&play(lab, task, arguments), &format!("ok=1 changed={changed}"));
+    }
+}
+
 #[test]
 fn a_play_goes_on_after_a_reboot() {
     let lab = Lab::up(1, &["--systemd", "--no-python"]);
@@ -69,10 +77,7 @@ fn init_scripts_run_where_systemd_does_not() {
         ("state: started, enabled: false", "1\nK01cron\n"),
         ("state: stopped, enabled: true", "0\nS01cron\n"),
     ] {
-        let task = format!("\n    - service: {{name: cron, {wanted}}}");
-        for (arguments, changed) in [(&["--check"][..], 1), (&[], 1), (&[], 0)] {
-            assert_recap(&play(&lab, &task, arguments), &format!("ok=1 changed={changed}"));
-        }
+        assert_changes_once(&lab, &format!("\n    - service: {{name: cron, {wanted}}}"));
         assert_eq!(state(), after);
     }
 }
@@ -92,10 +97,7 @@ fn openrc_runs_and_enables_a_service() {
     for (wanted, after) in
         [("state: started, enabled: true", "1\n1\n"), ("state: stopped, enabled: false", "0\n0\n")]
     {
-        let task = format!("\n    - service: {{name: nap, {wanted}}}");
-        for (arguments, changed) in [(&["--check"][..], 1), (&[], 1), (&[], 0)] {
-            assert_recap(&play(&lab, &task, arguments), &format!("ok=1 changed={changed}"));
-        }
+        assert_changes_once(&lab, &format!("\n    - service: {{name: nap, {wanted}}}"));
         assert_eq!(state(), after);
     }
 }

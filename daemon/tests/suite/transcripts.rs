@@ -12,17 +12,14 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::support::{MOORLINE, checkout, isolated, run, succeed, write};
+use crate::support::{MOORLINE, checkout, isolated, lab_tool, run, write};
 
 const LINKS: [&str; 5] = ["moorline", "ansible", "ansible-playbook", "ansible-inventory", "ansible-vault"];
 
-static ANSIBLES_PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
-    Path::new(succeed(Command::new(checkout("tests/lab/lab")).arg("peers")).trim()).join("python")
-});
+static ANSIBLES_PYTHON: LazyLock<PathBuf> = LazyLock::new(|| Path::new(&lab_tool("peers")).join("python"));
 
 /// The transcript as it comes out when the commands are those in `programs`.
 fn play(transcript: &str, programs: &Path) -> String {

@@ -155,13 +155,12 @@ impl Errand {
     }
 
     fn guess(&self, connection: &Connection, reach: usize) -> Vec<Job> {
-        let names = |task: &Task| task.register.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
-        let (mut jobs, mut unset) = (Vec::new(), names(&self.task));
+        let (mut jobs, mut unset) = (Vec::new(), Vec::from_iter(self.task.registered_names()));
         for task in self.upcoming.iter().take(reach) {
             if self.run.lookahead.state.lock().slow.contains(&task.origin) {
                 break;
             }
-            unset.extend(names(task));
+            unset.extend(task.registered_names());
             let (errand, began) = (Self { task: task.clone(), ..self.clone() }, Instant::now());
             let calls =
                 errand.likely_calls(connection, &unset).filter(|calls| jobs.len() + calls.len() <= MAX_GROUP);
@@ -177,9 +176,10 @@ impl Errand {
     /// `None` if they can't be told without the variables in `unset`, or should not be sent before their time.
     fn likely_calls(&self, connection: &Connection, unset: &[Text]) -> Option<Vec<Job>> {
         let project = &self.run.project;
-        let quiet = LookupPolicy { run_commands: false, write_files: false, ..project.lookups.clone() };
-        let templar =
-            self.run.lookahead.templar.get_or_init(|| project.with_lookups(quiet).loader.templar.clone());
+        let templar = self.run.lookahead.templar.get_or_init(|| {
+            let quiet = LookupPolicy { run_commands: false, write_files: false, ..project.lookups.clone() };
+            project.with_lookups(quiet).loader.templar.clone()
+        });
         let scope = Tripwire::new(self.view.for_task(&self.task, Some(&self.host)).ok()?, unset.to_vec());
         let renderer = templar.renderer(scope.clone());
         if !self.run.tags.selects(&crate::tags::tags_of(&self.task.context, &renderer).ok()?) {

@@ -156,10 +156,8 @@ impl Errand {
 
     /// The flag says whether the turn read what the turn before it registers.
     fn begin(&self, items: &Items, index: usize, variables: &Variables) -> (Turn, Result<Dispatch>, bool) {
-        let scope = Tripwire::new(
-            variables.clone(),
-            self.task.register.iter().map(|(name, _)| name.clone()).chain(["_task".into()]).collect(),
-        );
+        let scope =
+            Tripwire::new(variables.clone(), self.task.registered_names().chain(["_task".into()]).collect());
         let vars = items.variables(index);
         let renderer = self.run.project.loader.templar.renderer(scope.clone()).with_vars(vars.clone());
         renderer.mark(items.marks);

@@ -98,6 +98,10 @@ impl Draft<'_> {
 }
 
 impl Task {
+    pub fn registered_names(&self) -> impl Iterator<Item = Text> {
+        self.register.iter().map(|(name, _)| name.clone())
+    }
+
     /// A call of one of Ansible's own modules that a play or role adds by itself.
     pub(super) fn implicit(
         name: &str,

@@ -83,13 +83,7 @@ pub(super) fn referred(request: &Request, referral: &Referral) -> Result<Option<
 /// The task may name any module. A host gets to choose only among the package managers.
 fn package_module(project: &Project, found: &str, named: Option<String>) -> Result<Option<Module>> {
     let name = match (found, named) {
-        ("dnf" | "dnf5", _) => {
-            return Ok(Some(Module {
-                name: format!("ansible.builtin.{found}").into(),
-                file: None,
-                action: None,
-            }));
-        }
+        ("dnf" | "dnf5", _) => return Ok(Some(Module::named(format!("ansible.builtin.{found}")))),
         (_, Some(name)) => name,
         ("apk" | "pacman" | "portage" | "xbps" | "zypper", None) => format!("community.general.{found}"),
         _ => return Ok(None),
