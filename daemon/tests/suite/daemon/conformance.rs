@@ -88,7 +88,8 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         if case.site.states().split(' ').any(|state| state != "converged") {
             return false;
         }
-        case.site.ok("pause prod");
+        // A pause would not do: previews go on, and some cases write to `out` even in check mode.
+        case.site.stop();
         let files = case.shell("find out -type f ! -name .keep | sort");
         let mut files: Vec<_> = files.lines().collect();
         let first = seeded(dir.file_name().unwrap().len() as u64)(files.len().max(1) as u64);
@@ -103,14 +104,14 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
             is_managed
         };
         let Some(file) = files.into_iter().find(damage) else { return false };
-        let state = || case.shell(&format!("stat -c %a '{file}' && cat '{file}' || true"));
+        let state = |case: &Case| case.shell(&format!("stat -c %a '{file}' && cat '{file}' || true"));
         case.shell("cp -a out ../../damaged");
         case.play(&[]);
-        let wanted = state();
+        let wanted = state(&case);
         case.shell("rm -r out; mv ../../damaged out");
-        case.site.ok("resume prod");
+        case.site.start();
         case.site.settle();
-        assert_eq!(state(), wanted, "{file} of {dir:?}");
+        assert_eq!(state(&case), wanted, "{file} of {dir:?}");
         true
     });
     println!("{healed} cases had a managed file");
