@@ -138,6 +138,11 @@ impl Change {
         self
     }
 
+    /// The same change, to be shown but not made.
+    pub fn implied(self) -> Self {
+        Self { operation: Operation::Implied, ..self }
+    }
+
     pub fn diff(mut self, diff: Diff) -> Self {
         self.diffs.push(diff);
         self

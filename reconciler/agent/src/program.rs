@@ -38,6 +38,14 @@ impl Program {
         self
     }
 
+    pub fn flag(self, name: &str, given: bool) -> Self {
+        self.args(given.then_some(name))
+    }
+
+    pub fn option(self, name: &str, value: Option<impl ToString>) -> Self {
+        self.args(value.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]))
+    }
+
     pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
         self.environment.push((name.to_owned(), value.into()));
         self

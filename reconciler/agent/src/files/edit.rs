@@ -24,6 +24,12 @@ pub enum Presence {
     Absent,
 }
 
+impl Presence {
+    pub fn word(self) -> &'static str {
+        if self == Self::Present { "present" } else { "absent" }
+    }
+}
+
 /// The failure of an edit whose file is not there. Roles test for its `rc`.
 pub fn missing(path: &Path) -> Failure {
     Failure::new(format!("{} does not exist", path.display())).with("rc", 257)
@@ -112,7 +118,7 @@ impl EditOptions {
 }
 
 /// Joins lines, and ends each but the last with a line break if it lacks one.
-pub fn join_lines<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+pub fn concatenate<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = String::new();
     for line in lines {
         if !text.is_empty() && !text.ends_with('\n') {

@@ -5,6 +5,7 @@ pub mod checksum;
 pub mod edit;
 mod ensure;
 pub mod flags;
+pub mod lines;
 mod mode;
 pub mod selinux;
 mod status;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Host;
-use crate::{Program, Result};
+use crate::{Failure, Program, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
@@ -90,6 +90,18 @@ impl Host {
         self.group_by_id(gid).ok().flatten().map_or_else(|| gid.to_string(), |group| group.name)
     }
 
+    /// The line for `name` in one of the account files, leaving directory services out.
+    pub fn local_entry(&self, file: &str, name: &str) -> Result<Option<String>> {
+        self.line_with(file, NAME, name)
+    }
+
+    /// Ansible's modules also know BusyBox's tools, which is all that Alpine has by default.
+    pub fn need_shadow_tools(&self) -> Result<()> {
+        self.find_program("usermod")
+            .map(drop)
+            .ok_or_else(|| Failure::beyond_native("this host has no usermod"))
+    }
+
     pub(crate) fn forget_accounts(&self) {
         self.accounts.lock().clear();
     }
@@ -99,13 +111,17 @@ impl Host {
         if let Some(answer) = self.accounts.lock().get(&question) {
             return Ok(answer.clone());
         }
-        let file = self.read_text(format!("/etc/{database}"))?.unwrap_or_default();
-        let answer = match file.lines().find(|line| line.split(':').nth(column) == Some(key)) {
-            Some(line) => Some(line.to_owned()),
+        let answer = match self.line_with(&format!("/etc/{database}"), column, key)? {
             None => self.getent(&question)?,
+            line => line,
         };
         self.accounts.lock().insert(question, answer.clone());
         Ok(answer)
+    }
+
+    fn line_with(&self, file: &str, column: usize, key: &str) -> Result<Option<String>> {
+        let text = self.read_text(file)?.unwrap_or_default();
+        Ok(text.lines().find(|line| line.split(':').nth(column) == Some(key)).map(str::to_owned))
     }
 
     fn getent(&self, Question { database, column, key }: &Question) -> Result<Option<String>> {

@@ -130,7 +130,7 @@ impl KnownHosts {
                 getrandom::fill(&mut salt).context(|| "can't make a salt".to_owned())?;
                 line = line.replacen(entry.hosts, &hashed(&self.name, &salt).unwrap_or_default(), 1);
             }
-            new = edit::join_lines([new.as_str(), &line]);
+            new = edit::concatenate([new.as_str(), &line]);
         }
         Ok(new)
     }

@@ -125,7 +125,7 @@ impl LineInFile {
     fn put(&self, lines: &[&str]) -> Result<Option<(String, &'static str)>> {
         let line = self.line.as_deref().unwrap_or_default();
         let splice = |at: usize, replaced: usize, new: &str| {
-            edit::join_lines(lines[..at].iter().chain([&new]).chain(&lines[at + replaced..]).copied())
+            edit::concatenate(lines[..at].iter().chain([&new]).chain(&lines[at + replaced..]).copied())
         };
         let replace = |at: usize, new: &str| {
             let new = edit::ended(new);

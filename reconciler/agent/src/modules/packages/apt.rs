@@ -11,7 +11,6 @@ use super::apt_get::{self, LOCK_TIMEOUT, RefreshOptions, Simulation, apt_get, un
 use super::apt_request::{Request, Version};
 use super::dpkg::{self, Database};
 use crate::modules::attempt::Attempt;
-use crate::modules::system::{Options, implied};
 use crate::{Change, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
 
 /// Runs a command while /usr/sbin/policy-rc.d exits with `$0`, and then puts back what was there.
@@ -124,7 +123,7 @@ impl Module for Apt {
             return self.converge(host, plan);
         }
         // This is all that a preview sees. A real run plans again, from the new lists.
-        plan.changes.extend(implied(self.converge(host, Plan::new())?.changes));
+        plan.changes.extend(self.converge(host, Plan::new())?.changes.into_iter().map(Change::implied));
         let refresh = Change::run(RefreshOptions::program()).effect(upkeep);
         let pauses = self.refresh.pauses(self.lock_timeout());
         Ok(Attempt::new(refresh).retrying(pauses).end(plan.with("cache_updated", true), move |host, _| {

@@ -9,9 +9,10 @@ use super::SOURCES_FOLDER;
 use super::apt_get::{LOCK_TIMEOUT, RefreshOptions};
 use crate::args::yes;
 use crate::facts::Distribution;
+use crate::files::edit::Presence;
+use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::attempt::Attempt;
-use crate::modules::system::{Presence, join_lines, one_line, rewrite, text_to_edit};
 use crate::net::fetch;
 use crate::{Change, Context, FileWrite, Host, Module, Plan, Result, fail};
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::SOURCES_FOLDER;
+use crate::files::edit::Presence;
+use crate::files::lines::{one_line, rewrite};
 use crate::files::{self, Attributes, FileMode};
-use crate::modules::system::{Presence, one_line, rewrite};
 use crate::net::fetch;
 use crate::{Change, Content, FileWrite, Host, Module, Plan, Result, fail};
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::args::python_text;
-use crate::modules::system::{Options, one_line};
+use crate::files::lines::one_line;
 use crate::{Change, Host, Module, Plan, Program, Result, fail};
 
 const TYPES: [&str; 10] =

@@ -12,7 +12,6 @@ use super::local_file;
 use super::rpm::{self, Package};
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
-use crate::modules::system::Options;
 use crate::{Applied, Change, Failure, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
 
 #[derive(Deserialize)]

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use moorline_pyregex::{has_wildcards, wildcard};
 
-use crate::modules::system::Options;
 use crate::{Host, Program, Result};
 
 const FORMAT: &str = "--queryformat=%{NAME} %{EPOCH} %{VERSION} %{RELEASE} %{ARCH}\n";

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Presence, join_lines, one_line, text_to_edit};
 use crate::args::yes;
+use crate::files::edit::Presence;
+use crate::files::lines::{join_lines, one_line, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::net::fetch;
 use crate::{Change, Content, FileWrite, Host, HostPath, Module, Plan, Result, fail};

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use moorline_protocol::{Diff, DiffSide};
 use serde::Deserialize;
 
-use super::{Options, Presence, join_lines, one_line, rewrite, text_to_edit};
+use crate::files::edit::Presence;
+use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::{Change, Content, FileWrite, Host, Module, Plan, Program, Result, fail};
 

@@ -1,6 +1,6 @@
 //! Edits the text of an fstab.
 
-use super::join_lines;
+use crate::files::lines::join_lines;
 use crate::mounts::unescape;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Options;
 use crate::args::yes;
 use crate::{Host, Module, Plan, Program, Result, fail};
 

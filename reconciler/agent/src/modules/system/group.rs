@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Options, Presence, local_entry, need_shadow_tools};
+use crate::files::edit::Presence;
 use crate::{Change, Host, Module, Plan, Program, Result, fail, host};
 
 #[derive(Clone, Deserialize)]
@@ -31,7 +31,7 @@ impl Module for Group {
         let found = self.observe(host)?;
         let mut plan = self.describe(found.as_ref());
         let Some(change) = self.change(found.as_ref()) else { return Ok(plan) };
-        need_shadow_tools(host)?;
+        host.need_shadow_tools()?;
         plan.fields.retain(|name, _| name == "name" || name == "state");
         plan.push(change);
         Ok(plan.then(move |host, _| Ok(self.describe(self.observe(host)?.as_ref()))))
@@ -41,7 +41,7 @@ impl Module for Group {
 impl Group {
     fn observe(&self, host: &Host) -> Result<Option<host::Group>> {
         if self.local {
-            return Ok(local_entry(host, "/etc/group", &self.name)?.as_deref().and_then(host::Group::parse));
+            return Ok(host.local_entry("/etc/group", &self.name)?.as_deref().and_then(host::Group::parse));
         }
         host.group(&self.name)
     }

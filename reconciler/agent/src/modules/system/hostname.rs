@@ -6,8 +6,8 @@ use std::time::Duration;
 use moorline_protocol::Fields;
 use serde::Deserialize;
 
-use super::rewrite;
 use crate::facts::{self, software};
+use crate::files::lines::rewrite;
 use crate::{Change, Host, Module, Plan, Program, Result, fail};
 
 /// The kernel's limit.

@@ -7,8 +7,8 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use super::fstab::{self, Entry};
-use super::{Options, rewrite, text_to_edit};
 use crate::args::yes;
+use crate::files::lines::{rewrite, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::modules::attempt::Attempt;
 use crate::mounts::{self, Mounted};

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use moorline_protocol::Effect;
 use serde::Deserialize;
 
-use super::{Options, Presence, join_lines, one_line, rewrite, text_to_edit};
 use crate::args::yes;
+use crate::files::edit::Presence;
+use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::modules::attempt::Attempt;
 use crate::{Change, Host, HostPath, Module, Output, Plan, Program, Result, fail};
 

@@ -5,9 +5,8 @@ use moorline_pyregex::has_wildcards;
 use serde::Deserialize;
 
 use super::service::{State, missing};
-use super::{Options, then_afresh};
 use crate::facts::system::is_chroot;
-use crate::{Change, Host, Module, Plan, Program, Result, fail};
+use crate::{Change, Host, Module, Operation, Plan, Program, Result, fail};
 
 #[derive(Deserialize)]
 pub struct Systemd {
@@ -88,7 +87,17 @@ impl Module for Systemd {
         for (verb, _) in asked {
             reloads.push(Change::run(self.systemctl(host).arg(verb)).effect(Effect::Unreported));
         }
-        then_afresh(host, reloads, move |host| self.converge(host))
+        let foreseen = self.converge(host)?;
+        if reloads.changes.is_empty() {
+            return Ok(foreseen);
+        }
+        // A preview can't reload, so it shows what is found now. A real run looks again afterwards.
+        reloads.changes.extend(foreseen.changes.into_iter().map(Change::implied));
+        Ok(Plan { fields: foreseen.fields, foretold: foreseen.foretold, ..reloads }.then(move |host, _| {
+            let mut plan = self.converge(host)?.overruling();
+            plan.push(Change::from(Operation::Implied).effect(Effect::Unreported));
+            Ok(plan)
+        }))
     }
 }
 

@@ -6,8 +6,8 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use super::user_home::{self, KeyOptions};
-use super::{Options, Presence, local_entry, need_shadow_tools};
 use crate::args::yes;
+use crate::files::edit::Presence;
 use crate::files::{self, Attributes};
 use crate::host::{Group, User as Account};
 use crate::{Change, Host, HostPath, Module, Plan, Program, Result, fail};
@@ -93,7 +93,7 @@ impl Module for User {
         match (self.state, &found) {
             (Presence::Absent, None) => return Ok(plan),
             (Presence::Absent, Some(_)) => {
-                need_shadow_tools(host)?;
+                host.need_shadow_tools()?;
                 let delete = Program::new("userdel").flag("-f", self.force).flag("-r", self.remove);
                 plan.push(self.run(delete).property("state", "present", "absent"));
                 return Ok(plan.with("force", self.force).with("remove", self.remove));
@@ -110,7 +110,7 @@ impl Module for User {
         if let Some(account) = found.filter(|_| plan.changes.is_empty()) {
             return self.key.ensure(host, &account, self.force, plan);
         }
-        need_shadow_tools(host)?;
+        host.need_shadow_tools()?;
         Ok(plan.then(move |host, _| {
             let Some(account) = self.observe(host)? else { fail!("the user `{}` was not made", self.name) };
             let mut plan = Plan::new();
@@ -142,7 +142,7 @@ impl User {
 
     fn observe(&self, host: &Host) -> Result<Option<Account>> {
         if self.local {
-            return Ok(local_entry(host, "/etc/passwd", &self.name)?.as_deref().and_then(Account::parse));
+            return Ok(host.local_entry("/etc/passwd", &self.name)?.as_deref().and_then(Account::parse));
         }
         host.user(&self.name)
     }
@@ -207,7 +207,7 @@ impl User {
         let usermod = Program::new("usermod").flag("-o", self.non_unique && differs("-u")).flag("-m", moves);
         plan.changes.extend(self.adjust(usermod, settings));
         if self.reads_shadow() {
-            let entry = local_entry(host, "/etc/shadow", &self.name)?.unwrap_or_default();
+            let entry = host.local_entry("/etc/shadow", &self.name)?.unwrap_or_default();
             let shadow: Vec<_> = entry.split(':').collect();
             plan.changes.extend(self.password_change(shadow.get(1).unwrap_or(&"")));
             plan.changes.extend(self.ageing(Some(&shadow)));

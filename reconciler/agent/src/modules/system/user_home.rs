@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use moorline_protocol::Effect;
 use serde::Deserialize;
 
-use super::Options;
 use crate::files::{self, Attributes};
 use crate::host::User;
 use crate::{Change, Content, FileWrite, Host, Operation, Plan, Program, Result, facts};
