@@ -39,12 +39,12 @@ impl Failure {
 }
 
 /// Returns a [`Failure`] with a formatted message.
-#[macro_export]
 macro_rules! fail {
     ($($message:tt)*) => {
         return Err($crate::Failure::new(format!($($message)*)))
     };
 }
+pub(crate) use fail;
 
 /// Says what was being attempted when an error arose.
 pub trait Context<T>: Sized {

@@ -1,6 +1,6 @@
 //! The program that runs on a host.
 //!
-//! A [`Module`] looks at the host through the read-only [`Host`] and returns a [`Plan`]: a list of
+//! A `Module` looks at the host through the read-only `Host` and returns a `Plan`: a list of
 //! changes and its return values. It never learns the mode. The runner applies the list or leaves it,
 //! and derives `changed` and the diff from it, so a preview and a real run can't disagree.
 //!
@@ -9,32 +9,31 @@
 
 mod apply;
 mod archive;
-pub mod args;
-pub mod change;
+mod args;
+mod change;
 mod content;
 mod diff;
 mod facts;
-pub mod failure;
-pub mod files;
+mod failure;
+mod files;
 mod foreign;
-pub mod host;
+mod host;
 pub mod job;
 mod modules;
 mod mounts;
-pub mod net;
-pub mod plan;
-pub mod program;
+mod net;
+mod plan;
+mod program;
 mod runner;
-mod sections;
 mod watch;
 
-pub use args::HostPath;
-pub use change::{Change, FileWrite, Operation};
-pub use content::Content;
-pub use failure::{Context, Failure, Result};
-pub use host::Host;
-pub use moorline_protocol::Encoding;
-pub use plan::{Applied, Module, Plan};
-pub use program::{Output, Program};
+use args::HostPath;
+use change::{Change, FileWrite, Operation};
+use content::Content;
+use failure::{Context, Failure, Result, fail};
+use host::Host;
+use moorline_protocol::Encoding;
+use plan::{Applied, Module, Plan};
+use program::{Output, Program};
 pub use runner::{catalog, execute};
 pub use watch::Watch;

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -81,15 +80,6 @@ pub struct Job {
     pub call: Call,
     /// What the call offers, by SHA-1.
     pub contents: HashMap<String, Content>,
-}
-
-// JSON has no NaN, so every call equals itself.
-impl Eq for Job {}
-
-impl Hash for Job {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.call.module, &self.call.args).hash(state);
-    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

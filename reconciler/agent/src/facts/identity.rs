@@ -6,6 +6,7 @@ use moorline_protocol::Fields;
 use rustix::process::{getegid, geteuid, getgid, getuid};
 
 use super::{put, read};
+use crate::net::hosts_file;
 use crate::{Host, Program, Result};
 
 pub fn node_name() -> String {
@@ -32,25 +33,16 @@ fn fqdn(host: &Host, node: &str, timeout: Duration) -> String {
         let address = addresses.split_whitespace().next()?;
         best_name(&ask("hosts", address)?, address)
     };
-    let table = read("/etc/hosts").unwrap_or_default();
+    let table = read(hosts_file::PATH).unwrap_or_default();
     from_table(&table, node).or_else(resolved).unwrap_or_else(|| node.to_owned())
 }
 
-fn entries(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
-    table.lines().filter_map(|line| {
-        let mut words = line.split('#').next()?.split_whitespace();
-        Some((words.next()?, words.collect()))
-    })
-}
-
 fn from_table(table: &str, node: &str) -> Option<String> {
-    let (address, _) =
-        entries(table).find(|(_, names)| names.iter().any(|it| it.eq_ignore_ascii_case(node)))?;
-    best_name(table, address)
+    best_name(table, hosts_file::addresses_of(table, node).next()?)
 }
 
 fn best_name(table: &str, address: &str) -> Option<String> {
-    let (_, names) = entries(table).find(|(listed, _)| *listed == address)?;
+    let (_, names) = hosts_file::entries(table).find(|(listed, _)| *listed == address)?;
     names.iter().find(|name| name.contains('.')).or(names.first()).map(|name| (*name).to_owned())
 }
 

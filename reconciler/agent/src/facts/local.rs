@@ -35,7 +35,7 @@ pub(super) fn gather(
 fn parse(text: &str) -> Option<Value> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).ok().or_else(|| {
-        let mut sections = crate::sections::parse(text)?;
+        let mut sections = super::ini::parse(text)?;
         let defaults = sections.shift_remove("DEFAULT").unwrap_or_default();
         let complete = |own| defaults.clone().into_iter().chain(own).collect::<Value>();
         Some(sections.into_iter().map(|(name, own)| (name, complete(own))).collect())

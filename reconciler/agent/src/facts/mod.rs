@@ -4,6 +4,7 @@ mod clock;
 mod distribution;
 mod hardware;
 mod identity;
+mod ini;
 mod local;
 mod netlink;
 mod network;

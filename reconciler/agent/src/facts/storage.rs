@@ -78,7 +78,9 @@ fn mount_facts(mount: &Mounted, usage: Fields, links: &Links) -> Value {
         "mount": mount.path, "device": mount.source, "fstype": mount.fstype,
         "options": format!("{}{bind}", mount.options), "dump": 0, "passno": 0, "uuid": uuid,
     });
-    facts.as_object_mut().into_iter().for_each(|facts| facts.extend(usage.clone()));
+    if let Some(facts) = facts.as_object_mut() {
+        facts.extend(usage);
+    }
     facts
 }
 

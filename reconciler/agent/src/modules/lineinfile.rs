@@ -4,8 +4,8 @@ use moorline_pyregex::Regex;
 use serde::Deserialize;
 
 use crate::args::Pattern;
-use crate::files::FileOptions;
 use crate::files::edit::{self, EditOptions, Presence};
+use crate::files::{self, FileOptions};
 use crate::{Host, HostPath, Module, Plan, Result, fail};
 
 #[derive(Deserialize)]
@@ -60,10 +60,8 @@ impl Module for LineInFile {
             plan.warn("an empty `regexp` or `search_string` matches every line");
         }
         Ok(plan.then(|_, applied| {
-            Ok(Plan::new().with(
-                "backup",
-                applied.backups.first().map(|path| crate::files::text(path)).unwrap_or_default(),
-            ))
+            let backup = applied.backups.first().map(|path| files::text(path));
+            Ok(Plan::new().with("backup", backup.unwrap_or_default()))
         }))
     }
 }

@@ -4,6 +4,7 @@ mod auth;
 pub mod body;
 mod client;
 mod connect;
+pub mod hosts_file;
 mod resolve;
 mod response;
 mod tls;

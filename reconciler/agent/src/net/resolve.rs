@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use super::hosts_file;
 use crate::{Host, Program, Result, fail};
 
 /// Asks /etc/hosts, and then the host's own resolver through `getent`.
@@ -10,7 +11,8 @@ pub fn addresses(host: &Host, name: &str, patience: Duration) -> Result<Vec<IpAd
     if let Ok(address) = name.trim_matches(['[', ']']).parse() {
         return Ok(vec![address]);
     }
-    let mut found = listed(&host.read_text("/etc/hosts")?.unwrap_or_default(), name);
+    let table = host.read_text(hosts_file::PATH)?.unwrap_or_default();
+    let mut found: Vec<IpAddr> = hosts_file::addresses_of(&table, name).flat_map(str::parse).collect();
     if found.is_empty() {
         let question = Program::new("getent").args(["ahosts", name]).time_limit(patience).unchecked();
         let answer = host.query(question)?.stdout;
@@ -21,13 +23,4 @@ pub fn addresses(host: &Host, name: &str, patience: Duration) -> Result<Vec<IpAd
         fail!("the name {name} does not resolve");
     }
     Ok(found)
-}
-
-fn listed(table: &str, name: &str) -> Vec<IpAddr> {
-    let address = |line: &str| {
-        let mut words = line.split('#').next()?.split_whitespace();
-        let address = words.next()?.parse().ok()?;
-        words.any(|word| word.eq_ignore_ascii_case(name)).then_some(address)
-    };
-    table.lines().filter_map(address).collect()
 }

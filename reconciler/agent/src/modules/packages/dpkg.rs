@@ -11,8 +11,6 @@ pub struct Package<'a> {
     pub version: &'a str,
     pub architecture: &'a str,
     pub section: &'a str,
-    /// `install`, `hold`, `deinstall` or `purge`.
-    pub selection: &'a str,
     state: &'a str,
 }
 
@@ -43,10 +41,7 @@ impl<'a> Database<'a> {
                 "Version" => package.version = value,
                 "Architecture" => package.architecture = value,
                 "Section" => package.section = value,
-                "Status" => {
-                    package.selection = value.split(' ').next().unwrap_or_default();
-                    package.state = value.rsplit(' ').next().unwrap_or_default();
-                }
+                "Status" => package.state = value.rsplit(' ').next().unwrap_or_default(),
                 "" if !package.name.is_empty() => {
                     by_name.entry(package.name).or_default().push(std::mem::take(&mut package));
                 }

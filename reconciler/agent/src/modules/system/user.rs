@@ -166,10 +166,7 @@ impl User {
             .option("-c", self.comment.as_ref())
             .option("-d", self.home.as_ref())
             .option("-s", self.shell.as_ref())
-            .option(
-                "-Z",
-                self.seuser.as_ref().filter(|_| std::path::Path::new("/sys/fs/selinux/enforce").exists()),
-            )
+            .option("-Z", self.seuser.as_ref().filter(|_| files::selinux::enabled()))
             .arg(if self.create_home { "-m" } else { "-M" })
             .option("-k", self.skeleton.as_ref().filter(|_| self.create_home))
             .option("-K", self.umask.as_ref().map(|umask| format!("UMASK={umask}")))

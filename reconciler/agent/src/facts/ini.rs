@@ -1,4 +1,4 @@
-//! INI text as Python programs read it: local facts and yum's repository files.
+//! INI text as Python programs read it.
 
 use indexmap::IndexMap;
 
