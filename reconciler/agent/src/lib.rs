@@ -37,3 +37,4 @@ use plan::{Applied, Module, Plan};
 use program::{Output, Program};
 pub use runner::{catalog, execute};
 pub use watch::Watch;
+use watch::{Depth, Watched};

@@ -6,12 +6,17 @@ use moorline_protocol::{Effect, Fields, Reply};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Change, Failure, Host, Output, Result};
+use crate::{Change, Failure, Host, Output, Result, Watched};
 
 /// A module is its arguments; [`crate::args`] says how they are read.
 pub trait Module: DeserializeOwned {
     /// Observes the host, and lists what has to change.
     fn plan(self, host: &Host) -> Result<Plan>;
+
+    /// Where the state that it describes is kept, so that the daemon sees drift there before its next sweep.
+    fn watched(&self, _: &Host) -> Watched {
+        Watched::new()
+    }
 }
 
 /// Changes to make, in order, and the values to return.

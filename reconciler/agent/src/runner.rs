@@ -7,7 +7,7 @@ use moorline_protocol::{Call, Contents, Foreign, Mode, ModuleInfo, Reply, Status
 
 use crate::apply::Applier;
 use crate::modules::MODULES;
-use crate::{Failure, Host, Module, Plan, Result, args, diff, fail, files, foreign, job};
+use crate::{Failure, Host, Module, Plan, Result, Watched, args, diff, fail, files, foreign, job};
 
 /// A line of the registry.
 pub(crate) struct Entry {
@@ -15,6 +15,7 @@ pub(crate) struct Entry {
     aliases: &'static [&'static str],
     parameters: fn() -> Vec<&'static str>,
     plan: fn(&Call, &Host) -> Result<Plan>,
+    watched: fn(&Call, &Host) -> Result<Watched>,
 }
 
 pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'static str]) -> Entry {
@@ -23,16 +24,34 @@ pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'s
         aliases,
         parameters: args::parameters::<M>,
         plan: |call, host| args::read::<M>(&call.module, &call.args, host)?.plan(host),
+        watched: |call, host| Ok(args::read::<M>(&call.module, &call.args, host)?.watched(host)),
     }
 }
 
 /// A module that hands its arguments on to whichever other one suits the host.
-pub(crate) const fn dispatcher(
-    name: &'static str,
-    parameters: fn() -> Vec<&'static str>,
-    plan: fn(&Call, &Host) -> Result<Plan>,
-) -> Entry {
-    Entry { name, aliases: &[], parameters, plan }
+pub(crate) trait Dispatcher {
+    fn parameters() -> Vec<&'static str>;
+    fn plan(call: &Call, host: &Host) -> Result<Plan>;
+    fn watched(call: &Call, host: &Host) -> Watched;
+}
+
+pub(crate) const fn dispatcher<D: Dispatcher>(name: &'static str) -> Entry {
+    Entry {
+        name,
+        aliases: &[],
+        parameters: D::parameters,
+        plan: D::plan,
+        watched: |call, host| Ok(D::watched(call, host)),
+    }
+}
+
+fn find(name: &str) -> Option<&'static Entry> {
+    MODULES.iter().find(|entry| entry.name == name || entry.aliases.contains(&name))
+}
+
+/// Nothing for a module that is not native, or for arguments that the call itself will refuse.
+pub(crate) fn watched(call: &Call, host: &Host) -> Watched {
+    find(&call.module).and_then(|entry| (entry.watched)(call, host).ok()).unwrap_or_default()
 }
 
 /// The native modules.
@@ -48,7 +67,7 @@ pub fn catalog() -> Vec<ModuleInfo> {
 /// Runs one call, pulling offered files from `contents` if they are needed.
 pub fn execute(call: &Call, contents: &mut dyn Contents) -> Reply {
     let name = call.module.as_str();
-    match MODULES.iter().find(|entry| entry.name == name || entry.aliases.contains(&name)) {
+    match find(name) {
         _ if call.background => job::start(call, contents),
         None if name == Foreign::MODULE => foreign::execute(call, contents),
         Some(entry) => execute_entry(entry, call, contents),

@@ -44,6 +44,11 @@ fn each_kind_of_edit_is_reported() {
         (("file", json!({"path": "/srv/not/yet", "state": "absent"})), "mkdir -p /srv/not/yet"),
         (("file", json!({"path": "~deploy/.ssh", "state": "directory"})), "chmod 750 ~deploy/.ssh"),
         (("command", json!({"cmd": "true", "creates": "/opt/c/real"})), "rm /opt/c/real"),
+        (("command", json!({"cmd": "true", "chdir": "/opt/c", "creates": "made"})), "touch /opt/c/made"),
+        (
+            ("known_hosts", json!({"name": "a", "state": "absent"})),
+            "install -D /dev/null /root/.ssh/known_hosts",
+        ),
         (("user", json!({"name": "deploy"})), "usermod -c edited deploy"),
         (("apt", json!({"name": "tree"})), "dpkg -i /srv/apt/tree_*.deb"),
     ];

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::args::{Pattern, yes};
 use crate::files::checksum::md5sum;
 use crate::files::{self, FileOptions, edit};
-use crate::{Content, Context, FileWrite, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Content, Context, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct Assemble {
@@ -47,6 +47,10 @@ impl Module for Assemble {
             Some(_) => fail!("{} is not a directory", self.src),
             None => fail!("the directory {} does not exist", self.src),
         }
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.dest])
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::files::FileOptions;
 use crate::files::edit::{self, EditOptions, Presence};
-use crate::{Host, HostPath, Module, Plan, Result, fail};
+use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct BlockInFile {
@@ -54,6 +54,10 @@ impl Module for BlockInFile {
             _ => "Block removed",
         };
         self.edit.plan(host, &self.path, &self.file, new, message)
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.path])
     }
 }
 

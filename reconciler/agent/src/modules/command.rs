@@ -1,6 +1,6 @@
 //! `command` and `shell`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::ZonedDateTime;
 use moorline_protocol::Effect;
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::args::{any_path_matches, yes};
 use crate::program::split_words;
-use crate::{Change, Failure, Host, HostPath, Module, Plan, Program, Result, fail};
+use crate::{Change, Depth, Failure, Host, HostPath, Module, Plan, Program, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct Command<const SHELL: bool> {
@@ -48,16 +48,21 @@ impl Guards {
             .filter_map(|(path, needed)| Some((path.as_deref().filter(|path| !path.is_empty())?, needed)))
     }
 
+    fn place(&self, host: &Host, pattern: &str) -> PathBuf {
+        self.directory().map_or_else(|| host.path(pattern), |directory| directory.join(host.expand(pattern)))
+    }
+
+    pub fn watched(&self, host: &Host) -> Watched {
+        Depth::Attributes.of(self.given().map(|(pattern, _)| self.place(host, pattern)))
+    }
+
     /// Why the command need not run, as a path and what is true of it.
     pub fn satisfied(&self, host: &Host) -> Result<Option<(String, &'static str)>> {
         if let Some(directory) = self.directory().filter(|directory| !directory.is_dir()) {
             fail!("can't change into {}: there is no such directory", directory.display());
         }
-        let exists = |pattern: &str| match self.directory() {
-            Some(directory) => any_path_matches(&directory.join(host.expand(pattern))),
-            None => any_path_matches(&host.path(pattern)),
-        };
-        let met = self.given().find(|(pattern, needed)| exists(pattern) != *needed);
+        let met =
+            self.given().find(|(pattern, needed)| any_path_matches(&self.place(host, pattern)) != *needed);
         Ok(met.map(|(pattern, needed)| {
             (host.expand(pattern), if needed { "does not exist" } else { "exists" })
         }))
@@ -106,6 +111,10 @@ impl<const SHELL: bool> Module for Command<SHELL> {
                 timed(&start).with("msg", "").with_output(output)
             },
         ))
+    }
+
+    fn watched(&self, host: &Host) -> Watched {
+        self.guards.watched(host)
     }
 }
 

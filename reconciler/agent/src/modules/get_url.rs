@@ -10,7 +10,10 @@ use serde::Deserialize;
 use crate::files::checksum::{self, Algorithm};
 use crate::files::{self, FileOptions};
 use crate::net::{Request, Url, WebOptions};
-use crate::{Change, Content, Context, Failure, FileWrite, Host, HostPath, Module, Plan, Result, args, fail};
+use crate::{
+    Change, Content, Context, Depth, Failure, FileWrite, Host, HostPath, Module, Plan, Result, Watched, args,
+    fail,
+};
 
 #[derive(Deserialize)]
 pub struct GetUrl {
@@ -63,6 +66,10 @@ impl Module for GetUrl {
         self.web.force |= found.is_some();
         let download = move |host: &Host, _| self.download(host, Plan::new(), url, found, wanted);
         Ok(plan.foretelling(Some(Effect::Difference)).then(download))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.dest])
     }
 }
 

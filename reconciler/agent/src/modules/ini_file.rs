@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::args::yes;
 use crate::files::edit::{self, EditOptions, Presence};
 use crate::files::{self, Attributes, FileOptions};
-use crate::{Content, FileWrite, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Content, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct IniFile {
@@ -99,6 +99,10 @@ impl Module for IniFile {
         };
         plan.ensure_file(host, write)?;
         Ok(plan.with("msg", done))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.path])
     }
 }
 

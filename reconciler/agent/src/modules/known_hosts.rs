@@ -1,5 +1,7 @@
 //! `known_hosts`: a host's keys in OpenSSH's list.
 
+use std::path::PathBuf;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
@@ -7,7 +9,9 @@ use moorline_pyregex::wildcard;
 use serde::Deserialize;
 
 use crate::files::edit::{self, Presence};
-use crate::{Change, Content, Context, FileWrite, Host, HostPath, Module, Plan, Result, fail, files};
+use crate::{
+    Change, Content, Context, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail, files,
+};
 
 #[derive(Deserialize)]
 pub struct KnownHosts {
@@ -65,7 +69,7 @@ fn hashed(name: &str, salt: &[u8]) -> Option<String> {
 
 impl Module for KnownHosts {
     fn plan(mut self, host: &Host) -> Result<Plan> {
-        let path = self.path.take().map_or_else(|| host.path("~/.ssh/known_hosts"), |path| path.0);
+        let path = self.file(host);
         let old = host.read(&path)?.unwrap_or_default();
         let Ok(old) = String::from_utf8(old) else { fail!("{} is not UTF-8 text", path.display()) };
         let mut plan = Plan::new()
@@ -83,9 +87,17 @@ impl Module for KnownHosts {
         }
         Ok(plan)
     }
+
+    fn watched(&self, host: &Host) -> Watched {
+        Depth::Content.of([self.file(host)])
+    }
 }
 
 impl KnownHosts {
+    fn file(&self, host: &Host) -> PathBuf {
+        self.path.clone().map_or_else(|| host.path("~/.ssh/known_hosts"), |path| path.0)
+    }
+
     /// The lines of `key`, which may be all that ssh-keyscan printed.
     fn given(&self) -> Result<Vec<(&str, Entry<'_>)>> {
         let lines = self.key.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));

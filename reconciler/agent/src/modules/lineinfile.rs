@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::args::Pattern;
 use crate::files::edit::{self, EditOptions, Presence};
 use crate::files::{self, FileOptions};
-use crate::{Host, HostPath, Module, Plan, Result, fail};
+use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct LineInFile {
@@ -63,6 +63,10 @@ impl Module for LineInFile {
             let backup = applied.backups.first().map(|path| files::text(path));
             Ok(Plan::new().with("backup", backup.unwrap_or_default()))
         }))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.path])
     }
 }
 

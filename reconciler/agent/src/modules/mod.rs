@@ -1,4 +1,4 @@
-//! The registry. A module is one file and one line here.
+//! The registry. A module is one file, declared with `mod`, and one line of this table.
 
 mod assemble;
 mod async_status;
@@ -62,7 +62,7 @@ pub(crate) static MODULES: &[Entry] = &[
     module::<system::group::Group>("ansible.builtin.group", &[]),
     module::<system::hostname::Hostname>("ansible.builtin.hostname", &[]),
     module::<system::mount::Mount>("ansible.posix.mount", &["ansible.builtin.mount"]),
-    dispatcher("ansible.builtin.service", system::service::parameters, system::service::plan),
+    dispatcher::<system::service::Service>("ansible.builtin.service"),
     module::<system::service_facts::ServiceFacts>("ansible.builtin.service_facts", &[]),
     module::<system::sysctl::Sysctl>("ansible.posix.sysctl", &["ansible.builtin.sysctl"]),
     module::<system::systemd::Systemd>("ansible.builtin.systemd_service", &["ansible.builtin.systemd"]),
@@ -72,6 +72,6 @@ pub(crate) static MODULES: &[Entry] = &[
     module::<packages::deb822_repository::Deb822Repository>("ansible.builtin.deb822_repository", &[]),
     module::<packages::debconf::Debconf>("ansible.builtin.debconf", &[]),
     module::<packages::dnf::Dnf>("ansible.builtin.dnf", &["ansible.builtin.dnf5", "ansible.builtin.yum"]),
-    dispatcher("ansible.builtin.package", packages::package::parameters, packages::package::plan),
+    dispatcher::<packages::package::Package>("ansible.builtin.package"),
     module::<packages::package_facts::PackageFacts>("ansible.builtin.package_facts", &[]),
 ];

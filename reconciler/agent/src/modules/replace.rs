@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::args::Pattern;
 use crate::files::FileOptions;
 use crate::files::edit::{self, EditOptions};
-use crate::{Host, HostPath, Module, Plan, Result};
+use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched};
 
 #[derive(Deserialize)]
 pub struct Replace {
@@ -41,6 +41,10 @@ impl Module for Replace {
         drop(new);
         let message = if differs { format!("{count} replacements made") } else { String::new() };
         Ok(self.edit.plan(host, &self.path, &self.file, differs.then_some(text), &message)?.with("rc", 0))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([&self.path])
     }
 }
 

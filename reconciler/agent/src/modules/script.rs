@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::command::Guards;
 use crate::program::quote;
-use crate::{Host, Module, Plan, Program, Result, fail, files};
+use crate::{Host, Module, Plan, Program, Result, Watched, fail, files};
 
 #[derive(Deserialize)]
 pub struct Script {
@@ -29,5 +29,9 @@ impl Module for Script {
             let plan = self.guards.run(Plan::new(), Program::new("/bin/sh").arg("-c").arg(line));
             Ok(plan.then(|_, mut applied| Plan::new().with_output(applied.outputs.pop().unwrap_or_default())))
         }))
+    }
+
+    fn watched(&self, host: &Host) -> Watched {
+        self.guards.watched(host)
     }
 }

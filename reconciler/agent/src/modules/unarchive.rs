@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::archive::{Archive, Rules, Unpacking};
 use crate::args::{any_path_matches, yes};
 use crate::files::FileOptions;
-use crate::{Change, Host, HostPath, Module, Operation, Plan, Result, fail, net};
+use crate::{Change, Depth, Host, HostPath, Module, Operation, Plan, Result, Watched, fail, net};
 
 const MOST_SHOWN: usize = 20;
 
@@ -74,6 +74,10 @@ impl Module for Unarchive {
         } else {
             blocked(format!("{} does not exist", path.display()))
         }
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Attributes.of(&self.creates)
     }
 }
 

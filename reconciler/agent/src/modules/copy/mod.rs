@@ -14,7 +14,9 @@ use serde::Deserialize;
 use crate::args::yes;
 use crate::files::checksum::md5sum;
 use crate::files::{self, Attributes, FileMode, FileOptions};
-use crate::{Change, Content, Failure, FileWrite, Host, HostPath, Module, Plan, Result, fail};
+use crate::{
+    Change, Content, Depth, Failure, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail,
+};
 
 #[derive(Deserialize)]
 pub struct Copy {
@@ -83,6 +85,13 @@ impl Module for Copy {
             (None, None, _) => fail!("`src` or `content` is required"),
         };
         self.single(host, source, &attributes)
+    }
+
+    fn watched(&self, host: &Host) -> Watched {
+        let is_tree =
+            host.offers().iter().any(|offer| offer.kind == OfferKind::Directory) || self.dest.is_dir();
+        let below = host.offers().iter().filter(|_| is_tree).map(|offer| self.dest.join(&offer.path));
+        Depth::Content.of(below.chain([self.dest.to_path_buf()]))
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::args::yes;
 use crate::files::{self, Attributes, FileOptions};
-use crate::{Change, Failure, Host, HostPath, Module, Operation, Plan, Result, fail};
+use crate::{Change, Depth, Failure, Host, HostPath, Module, Operation, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct File {
@@ -45,6 +45,10 @@ enum State {
 impl Module for File {
     fn plan(self, host: &Host) -> Result<Plan> {
         self.plan_state(host).map_err(|failure| failure.with("path", &self.path))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Attributes.of([&self.path])
     }
 }
 

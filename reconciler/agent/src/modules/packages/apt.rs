@@ -11,7 +11,7 @@ use super::apt_get::{self, LOCK_TIMEOUT, RefreshOptions, Simulation, apt_get, un
 use super::apt_request::{Request, Version};
 use super::dpkg::{self, Database};
 use crate::modules::attempt::Attempt;
-use crate::{Change, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
+use crate::{Change, Depth, Host, Module, Operation, Output, Plan, Program, Result, Watched, fail, files};
 
 /// Runs a command while /usr/sbin/policy-rc.d exits with `$0`, and then puts back what was there.
 /// If an earlier run was killed, the file that it set aside is the one to keep.
@@ -133,6 +133,10 @@ impl Module for Apt {
             plan.push(Change::from(Operation::Implied).effect(effect));
             self.converge(host, plan.with("cache_update_time", now))
         }))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([dpkg::STATUS_FILE])
     }
 }
 

@@ -14,7 +14,7 @@ use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::attempt::Attempt;
 use crate::net::fetch;
-use crate::{Change, Context, FileWrite, Host, Module, Plan, Result, fail};
+use crate::{Change, Context, Depth, FileWrite, Host, Module, Plan, Result, Watched, fail};
 
 const MAIN_LIST: &str = "/etc/apt/sources.list";
 
@@ -78,6 +78,10 @@ impl Module for AptRepository {
             .retrying(self.refresh.pauses(LOCK_TIMEOUT))
             .undoing(undo)
             .end(plan, |_, _| Ok(Plan::new())))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Entries.of([MAIN_LIST, SOURCES_FOLDER])
     }
 }
 

@@ -9,7 +9,7 @@ use crate::files::edit::Presence;
 use crate::files::lines::{one_line, rewrite};
 use crate::files::{self, Attributes, FileMode};
 use crate::net::fetch;
-use crate::{Change, Content, FileWrite, Host, Module, Plan, Result, fail};
+use crate::{Change, Content, Depth, FileWrite, Host, Module, Plan, Result, Watched, fail};
 
 const KEYRINGS: &str = "/etc/apt/keyrings";
 const ARMOUR: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
@@ -87,6 +87,10 @@ impl Module for Deb822Repository {
         let conceal = text.contains('@');
         plan.ensure_file(host, FileWrite { attributes, conceal, ..rewrite(&dest, text) })?;
         Ok(plan)
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Entries.of([SOURCES_FOLDER])
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::args::python_text;
 use crate::files::lines::one_line;
-use crate::{Change, Host, Module, Plan, Program, Result, fail};
+use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail};
 
 const TYPES: [&str; 10] =
     ["boolean", "error", "multiselect", "note", "password", "seen", "select", "string", "text", "title"];
@@ -66,6 +66,10 @@ impl Module for Debconf {
         let set = Program::new("debconf-set-selections").flag("-u", self.unseen).input(selection + "\n");
         plan.push(Change::run(set).property(question, old, shown));
         Ok(plan)
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of(["/var/cache/debconf/config.dat"])
     }
 }
 

@@ -12,7 +12,10 @@ use super::local_file;
 use super::rpm::{self, Package};
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
-use crate::{Applied, Change, Failure, Host, Module, Operation, Output, Plan, Program, Result, fail, files};
+use crate::{
+    Applied, Change, Depth, Failure, Host, Module, Operation, Output, Plan, Program, Result, Watched, fail,
+    files,
+};
 
 #[derive(Deserialize)]
 pub struct Dnf {
@@ -134,6 +137,10 @@ impl Module for Dnf {
             return Ok(direct.forecasting(move |host| self.foreseen(host, jobs, plan, &installed, results)));
         }
         self.foreseen(host, jobs, plan, &installed, results)
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of(rpm::DATABASES)
     }
 }
 

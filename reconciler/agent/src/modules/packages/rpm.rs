@@ -8,6 +8,9 @@ use moorline_pyregex::{has_wildcards, wildcard};
 
 use crate::{Host, Program, Result};
 
+/// Of its sqlite, Berkeley DB and ndb back ends. Not the directory, where a mere query writes files.
+pub(super) const DATABASES: [&str; 3] =
+    ["/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages", "/var/lib/rpm/Packages.db"];
 const FORMAT: &str = "--queryformat=%{NAME} %{EPOCH} %{VERSION} %{RELEASE} %{ARCH}\n";
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,8 +9,9 @@ use crate::args::yes;
 use crate::files::edit::Presence;
 use crate::files::lines::{join_lines, one_line, text_to_edit};
 use crate::files::{self, Attributes};
+use crate::host::User;
 use crate::net::fetch;
-use crate::{Change, Content, FileWrite, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Change, Content, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct AuthorizedKey {
@@ -47,9 +48,7 @@ impl Module for AuthorizedKey {
             plan.push(Change::blocked(format!("there is no user `{}`", self.user)));
             return Ok(plan);
         };
-        let named =
-            self.path.clone().map_or_else(|| Path::new(&user.home).join(".ssh/authorized_keys"), |it| it.0);
-        let file = if self.follow { files::resolve(&named) } else { named };
+        let file = self.file(&user);
         plan.set("keyfile", files::text(&file));
         let text = text_to_edit(host, &file)?;
         let mut lines: Vec<_> = text.lines().collect();
@@ -71,6 +70,10 @@ impl Module for AuthorizedKey {
         plan.push(Change::write(FileWrite { attributes: owner.with_mode(0o600), ..write }));
         Ok(plan)
     }
+
+    fn watched(&self, host: &Host) -> Watched {
+        Depth::Content.of(host.user(&self.user).ok().flatten().map(|user| self.file(&user)))
+    }
 }
 
 /// `manage_dir` never hands a user a folder that the whole system needs, such as /etc/ssh.
@@ -79,6 +82,12 @@ fn is_own_folder(folder: &Path) -> bool {
 }
 
 impl AuthorizedKey {
+    fn file(&self, user: &User) -> PathBuf {
+        let named =
+            self.path.clone().map_or_else(|| Path::new(&user.home).join(".ssh/authorized_keys"), |it| it.0);
+        if self.follow { files::resolve(&named) } else { named }
+    }
+
     fn keys(&self, host: &Host) -> Result<Vec<Key>> {
         let text = match ["http://", "https://", "file://"].iter().any(|scheme| self.key.starts_with(scheme))
         {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::files::edit::Presence;
 use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::files::{self, Attributes};
-use crate::{Change, Content, FileWrite, Host, Module, Plan, Program, Result, fail};
+use crate::{Change, Content, Depth, FileWrite, Host, Module, Plan, Program, Result, Watched, fail};
 
 /// Starts the comment that names the job below it.
 const MARKER: &str = "#Ansible: ";
@@ -76,6 +76,10 @@ impl Module for Cron {
         let jobs: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix(MARKER)).collect();
         let variables: Vec<_> = lines.iter().filter_map(|line| variable_name(line)).collect();
         Ok(plan.with("jobs", jobs).with("envs", variables))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Entries.of(["/etc/cron.d", "/var/spool/cron", "/var/spool/cron/crontabs"])
     }
 }
 

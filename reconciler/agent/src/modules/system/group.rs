@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::files::edit::Presence;
-use crate::{Change, Host, Module, Plan, Program, Result, fail, host};
+use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail, host};
 
 #[derive(Clone, Deserialize)]
 pub struct Group {
@@ -35,6 +35,10 @@ impl Module for Group {
         plan.fields.retain(|name, _| name == "name" || name == "state");
         plan.push(change);
         Ok(plan.then(move |host, _| Ok(self.describe(self.observe(host)?.as_ref()))))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of(["/etc/group"])
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::facts::{self, software};
 use crate::files::lines::rewrite;
-use crate::{Change, Host, Module, Plan, Program, Result, fail};
+use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail};
 
 /// The kernel's limit.
 const LONGEST: usize = 64;
@@ -60,5 +60,9 @@ impl Module for Hostname {
         let mut names = Fields::new();
         facts::names(host, name, Duration::from_secs(10), &mut names);
         Ok(plan.with("ansible_facts", names))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of(["/etc/hostname"])
     }
 }

@@ -12,7 +12,9 @@ use crate::files::lines::{rewrite, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::modules::attempt::Attempt;
 use crate::mounts::{self, Mounted};
-use crate::{Change, FileWrite, Host, HostPath, Module, Operation, Plan, Program, Result, fail};
+use crate::{
+    Change, Depth, FileWrite, Host, HostPath, Module, Operation, Plan, Program, Result, Watched, fail,
+};
 
 #[derive(Deserialize)]
 pub struct Mount {
@@ -78,6 +80,10 @@ impl Module for Mount {
             }
         }
         Ok(plan)
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([self.fstab()])
     }
 }
 

@@ -4,9 +4,10 @@ use moorline_protocol::{Call, Effect};
 use serde::Deserialize;
 
 use super::init_script::InitScript;
-use super::systemd::Systemd;
+use super::systemd::{Systemd, unit_links};
 use crate::facts::software;
-use crate::{Change, Host, Module, Plan, Result, args, fail};
+use crate::runner::Dispatcher;
+use crate::{Change, Host, Module, Plan, Result, Watched, args, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,23 +60,32 @@ pub(super) fn missing(
     Ok(plan)
 }
 
-pub fn parameters() -> Vec<&'static str> {
-    args::union([vec!["use"], args::parameters::<Systemd>(), args::parameters::<InitScript>()])
-}
+pub struct Service;
 
-pub fn plan(call: &Call, host: &Host) -> Result<Plan> {
-    let mut given = call.args.clone();
-    let with_systemd = match args::take_backend(&mut given).as_deref() {
-        Some("systemd" | "systemd_service") => true,
-        Some("sysvinit" | "openrc") => false,
-        _ => software::runs_systemd(),
-    };
-    if !with_systemd {
-        return args::read::<InitScript>("service", &given, host)?.plan(host);
+impl Dispatcher for Service {
+    fn parameters() -> Vec<&'static str> {
+        args::union([vec!["use"], args::parameters::<Systemd>(), args::parameters::<InitScript>()])
     }
-    let mut unused = vec!["pattern", "runlevel", "sleep", "arguments", "args"];
-    unused.retain(|name| given.shift_remove(*name).is_some_and(|value| !value.is_null()));
-    let mut plan = args::read::<Systemd>("service", &given, host)?.plan(host)?;
-    plan.warnings.extend(unused.iter().map(|name| format!("`{name}` has no meaning under systemd")));
-    Ok(plan)
+
+    fn plan(call: &Call, host: &Host) -> Result<Plan> {
+        let mut given = call.args.clone();
+        let with_systemd = match args::take_backend(&mut given).as_deref() {
+            Some("systemd" | "systemd_service") => true,
+            Some("sysvinit" | "openrc") => false,
+            _ => software::runs_systemd(),
+        };
+        if !with_systemd {
+            return args::read::<InitScript>("service", &given, host)?.plan(host);
+        }
+        let mut unused = vec!["pattern", "runlevel", "sleep", "arguments", "args"];
+        unused.retain(|name| given.shift_remove(*name).is_some_and(|value| !value.is_null()));
+        let mut plan = args::read::<Systemd>("service", &given, host)?.plan(host)?;
+        plan.warnings.extend(unused.iter().map(|name| format!("`{name}` has no meaning under systemd")));
+        Ok(plan)
+    }
+
+    fn watched(call: &Call, host: &Host) -> Watched {
+        let name = call.args.get("name").and_then(|name| name.as_str());
+        name.map(|name| unit_links(host, name)).unwrap_or_default()
+    }
 }

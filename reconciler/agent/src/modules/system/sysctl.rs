@@ -9,7 +9,7 @@ use crate::args::yes;
 use crate::files::edit::Presence;
 use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::modules::attempt::Attempt;
-use crate::{Change, Host, HostPath, Module, Output, Plan, Program, Result, fail};
+use crate::{Change, Depth, Host, HostPath, Module, Output, Plan, Program, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct Sysctl {
@@ -32,7 +32,7 @@ impl Module for Sysctl {
     fn plan(self, host: &Host) -> Result<Plan> {
         let name = self.name.trim();
         let wanted = self.wanted()?;
-        let file = self.sysctl_file.as_deref().unwrap_or(Path::new("/etc/sysctl.conf"));
+        let file = self.file();
         let text = text_to_edit(host, file)?;
         let stored = text.lines().filter_map(setting).rfind(|(key, _)| *key == name).map(|(_, value)| value);
         let sysctl = || Program::new("sysctl").flag("-e", self.ignoreerrors).c_locale();
@@ -63,6 +63,10 @@ impl Module for Sysctl {
             None => plan.then(|_, applied| accepted(&applied.outputs)),
         })
     }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of([self.file()])
+    }
 }
 
 /// Some versions of sysctl exit with 0 after the kernel has refused a value.
@@ -75,6 +79,10 @@ fn accepted(outputs: &[Output]) -> Result<Plan> {
 }
 
 impl Sysctl {
+    fn file(&self) -> &Path {
+        self.sysctl_file.as_deref().unwrap_or(Path::new("/etc/sysctl.conf"))
+    }
+
     /// `None` if the setting is to go.
     fn wanted(&self) -> Result<Option<&str>> {
         let name = self.name.trim();

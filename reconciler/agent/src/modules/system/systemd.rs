@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::service::{State, missing};
 use crate::facts::system::is_chroot;
-use crate::{Change, Host, Module, Operation, Plan, Program, Result, fail};
+use crate::{Change, Depth, Host, Module, Operation, Plan, Program, Result, Watched, fail};
 
 #[derive(Deserialize)]
 pub struct Systemd {
@@ -99,6 +99,10 @@ impl Module for Systemd {
             Ok(plan)
         }))
     }
+
+    fn watched(&self, host: &Host) -> Watched {
+        self.name.iter().flat_map(|name| unit_links(host, name)).collect()
+    }
 }
 
 impl Systemd {
@@ -168,6 +172,18 @@ impl Systemd {
         }
         Ok(plan.with("status", unit.properties))
     }
+}
+
+/// The link that systemd keeps while a unit runs, and those that mask and enable it.
+pub(super) fn unit_links(host: &Host, name: &str) -> Watched {
+    const UNITS: &str = "/etc/systemd/system";
+    let spellings = [name.to_owned(), format!("{name}.service")];
+    let mut directories = host.list(UNITS).unwrap_or_default();
+    directories.retain(|path| path.extension().is_some_and(|it| it == "wants" || it == "requires"));
+    directories.push(UNITS.into());
+    let links = directories.iter().flat_map(|directory| spellings.iter().map(|unit| directory.join(unit)));
+    let running = spellings.iter().map(|unit| format!("/run/systemd/units/invocation:{unit}").into());
+    Depth::Attributes.of(links.chain(running))
 }
 
 /// As when an image is built: unit files can be managed, but nothing runs.

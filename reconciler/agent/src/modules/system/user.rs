@@ -10,7 +10,7 @@ use crate::args::yes;
 use crate::files::edit::Presence;
 use crate::files::{self, Attributes};
 use crate::host::{Group, User as Account};
-use crate::{Change, Host, HostPath, Module, Plan, Program, Result, fail};
+use crate::{Change, Depth, Host, HostPath, Module, Plan, Program, Result, Watched, fail};
 
 const CONCEALED: &str = "NOT_LOGGING_PASSWORD";
 
@@ -117,6 +117,10 @@ impl Module for User {
             self.describe(host, &account, &mut plan)?;
             self.key.ensure(host, &account, self.force, plan)
         }))
+    }
+
+    fn watched(&self, _: &Host) -> Watched {
+        Depth::Content.of(["/etc/passwd", "/etc/shadow", "/etc/group"])
     }
 }
 

@@ -3,8 +3,6 @@
 //! It watches directories and picks out names, because a file is mostly replaced, not rewritten.
 //! A watch that can't be set is passed over: the controller's sweep finds what is missed.
 
-mod interests;
-
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,8 +11,25 @@ use moorline_protocol::{Alarm, Call};
 use notify::event::ModifyKind;
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::Host;
-use interests::Depth;
+use crate::{Host, runner};
+
+/// How much of a path matters. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// Whether it is there, its owner and its mode. A log file's content must prompt nothing.
+    Attributes,
+    Content,
+    /// Everything directly in a directory.
+    Entries,
+}
+
+pub type Watched = Vec<(PathBuf, Depth)>;
+
+impl Depth {
+    pub fn of(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Watched {
+        paths.into_iter().map(|path| (path.as_ref().to_owned(), self)).collect()
+    }
+}
 
 pub struct Watch {
     watcher: Option<RecommendedWatcher>,
@@ -42,7 +57,7 @@ impl moorline_protocol::Watch for Watch {
     }
 
     fn add(&mut self, call: &Call) {
-        for (path, depth) in interests::of(call, &Host::new(call)) {
+        for (path, depth) in runner::watched(call, &Host::new(call)) {
             let Ok(path) = std::path::absolute(path) else { continue };
             if let Some(target) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() {
                 self.add_path(target, depth);
