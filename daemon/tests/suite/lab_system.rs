@@ -213,3 +213,21 @@ fn facts_pass_over_a_script_that_hangs_and_a_mount_that_is_covered() {
     assert_contains(&ran.stdout, "time limit");
     assert_contains(&ran.stdout, "['/upper']");
 }
+
+#[test]
+fn a_password_that_is_taken_out_of_a_table_is_in_no_diff() {
+    let lab = Lab::up(1, &["--no-python"]);
+    lab.on(
+        "h001",
+        r"echo '//nas/a /mnt cifs password=hunter2 0 0' >>/etc/fstab; cd /etc/apt/sources.list.d
+        printf 'deb http://me:hunter2@localhost a b\ndeb http://localhost a c\n' >a.list
+        echo 'URIs: http://me:hunter2@localhost' >b.sources",
+    );
+    let tasks = "
+    - mount: {path: /mnt, state: absent_from_fstab}
+    - apt_repository: {repo: 'deb http://me:hunter2@localhost a b', state: absent}
+    - deb822_repository: {name: b, uris: 'http://localhost', suites: a}";
+    let ran = play(&lab, tasks, &["--check", "--diff"]);
+    assert_recap(&ran, "ok=3 changed=3");
+    assert!(!ran.stdout.contains("hunter2"), "{}", ran.stdout);
+}

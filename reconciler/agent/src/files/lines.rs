@@ -14,6 +14,13 @@ pub fn rewrite(path: &Path, text: String) -> FileWrite {
     FileWrite::new(super::resolve(path), Content::Bytes(text.into_bytes()))
 }
 
+/// As [`rewrite`], but with no diff if the old text or the new has one of the `signs` of a password.
+pub fn rewrite_discreetly(host: &Host, path: &Path, text: String, signs: &[&str]) -> Result<FileWrite> {
+    let old = host.read_text(path)?.unwrap_or_default();
+    let conceal = signs.iter().any(|sign| old.contains(sign) || text.contains(sign));
+    Ok(FileWrite { conceal, ..rewrite(path, text) })
+}
+
 pub fn join_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n")
 }

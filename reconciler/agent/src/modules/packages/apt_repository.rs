@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use moorline_protocol::Effect;
 use serde::Deserialize;
 
-use super::SOURCES_FOLDER;
 use super::apt_get::{LOCK_TIMEOUT, RefreshOptions};
+use super::{PASSWORD_SIGNS, SOURCES_FOLDER};
 use crate::args::yes;
 use crate::facts::Distribution;
 use crate::files::edit::Presence;
-use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
+use crate::files::lines::{join_lines, one_line, rewrite, rewrite_discreetly, text_to_edit};
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::attempt::Attempt;
 use crate::net::fetch;
@@ -66,8 +66,8 @@ impl Module for AptRepository {
         for Edit { path, old, new } in edits {
             let usual = old.is_none().then_some(FileMode::Bits(0o644));
             plan.make_directories(host, files::parent(&path), &Attributes::default())?;
-            plan.push(put(&path, new, self.mode.clone().or(usual)));
-            undo.push(put(&path, old, None));
+            plan.push(put(host, &path, new, self.mode.clone().or(usual))?);
+            undo.push(put(host, &path, old, None)?);
         }
         if !self.update_cache {
             return Ok(plan);
@@ -169,15 +169,10 @@ impl AptRepository {
     }
 }
 
-fn put(path: &Path, text: Option<String>, mode: Option<FileMode>) -> Change {
-    let Some(text) = text else { return Change::remove(path).property("sources", files::text(path), ()) };
-    // A URL may hold a password.
-    let conceal = text.contains('@');
-    Change::write(FileWrite {
-        attributes: Attributes { mode, ..Attributes::default() },
-        conceal,
-        ..rewrite(path, text)
-    })
+fn put(host: &Host, path: &Path, text: Option<String>, mode: Option<FileMode>) -> Result<Change> {
+    let Some(text) = text else { return Ok(Change::remove(path).property("sources", files::text(path), ())) };
+    let write = rewrite_discreetly(host, path, text, PASSWORD_SIGNS)?;
+    Ok(Change::write(FileWrite { attributes: Attributes { mode, ..Attributes::default() }, ..write }))
 }
 
 struct Line {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::SOURCES_FOLDER;
+use super::{PASSWORD_SIGNS, SOURCES_FOLDER};
 use crate::files::edit::Presence;
-use crate::files::lines::{one_line, rewrite};
+use crate::files::lines::{one_line, rewrite_discreetly};
 use crate::files::{self, Attributes, FileMode};
 use crate::net::fetch;
 use crate::{Change, Content, Depth, FileWrite, Host, Module, Plan, Result, Watched, fail};
@@ -83,9 +83,8 @@ impl Module for Deb822Repository {
         plan.set("repo", &*text);
         let attributes =
             Attributes { mode: self.mode.or(Some(FileMode::Bits(0o644))), ..Attributes::default() };
-        // A URL may hold a password.
-        let conceal = text.contains('@');
-        plan.ensure_file(host, FileWrite { attributes, conceal, ..rewrite(&dest, text) })?;
+        let write = rewrite_discreetly(host, &dest, text, PASSWORD_SIGNS)?;
+        plan.ensure_file(host, FileWrite { attributes, ..write })?;
         Ok(plan)
     }
 

@@ -18,6 +18,8 @@ use std::path::PathBuf;
 use crate::{Host, Result, net};
 
 const SOURCES_FOLDER: &str = "/etc/apt/sources.list.d";
+/// What ends the login in a URL.
+const PASSWORD_SIGNS: &[&str] = &["@"];
 
 /// Where a path or a URL can be read.
 fn local_file(host: &Host, source: &str, validate_certs: bool) -> Result<PathBuf> {

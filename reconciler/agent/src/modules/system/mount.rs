@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::fstab::{self, Entry};
 use crate::args::yes;
-use crate::files::lines::{rewrite, text_to_edit};
+use crate::files::lines::{rewrite_discreetly, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::modules::attempt::Attempt;
 use crate::mounts::{self, Mounted};
@@ -56,12 +56,14 @@ impl Module for Mount {
         let place = files::text(&files::resolve(path));
         let mounted = table.iter().rfind(|mount| mount.path == place);
         let text = text_to_edit(host, self.fstab())?;
-        let edit = |present| fstab::edit(&text, &entry, present).map(|new| self.write(new, self.backup));
+        let edit = |present| {
+            fstab::edit(&text, &entry, present).map(|new| self.write(host, new, self.backup)).transpose()
+        };
         let mut plan = self.describe(&entry);
         match self.state {
             State::Present | State::Mounted => {
                 plan.make_directories(host, files::parent(self.fstab()), &Attributes::default())?;
-                plan.changes.extend(edit(true));
+                plan.changes.extend(edit(true)?);
                 if self.state == State::Mounted {
                     return self.ensure_mounted(host, &entry, mounted, &text, plan);
                 }
@@ -69,10 +71,10 @@ impl Module for Mount {
             State::Ephemeral => return self.ensure_mounted(host, &entry, mounted, &text, plan),
             State::Remounted => plan.push(self.remount(&entry).effect(Effect::Action)),
             State::Unmounted => plan.changes.extend(mounted.map(|_| unmount(path))),
-            State::AbsentFromFstab => plan.changes.extend(edit(false)),
+            State::AbsentFromFstab => plan.changes.extend(edit(false)?),
             // As in Ansible, what fstab does not list is left mounted.
             State::Absent => {
-                if let Some(write) = edit(false) {
+                if let Some(write) = edit(false)? {
                     // The line goes after the mount, so that a busy one is tried again at the next run.
                     plan.changes.extend(mounted.map(|_| unmount(path)).into_iter().chain([write]));
                     plan.changes.extend(path.is_absolute().then(|| remove_if_empty(path)));
@@ -115,9 +117,9 @@ impl Mount {
     }
 
     /// The lines around the edit may hold the passwords of other shares.
-    fn write(&self, text: String, backup: bool) -> Change {
-        let conceal = self.opts_no_log || text.contains("pass") || text.contains("secret=");
-        Change::write(FileWrite { backup, conceal, ..rewrite(self.fstab(), text) })
+    fn write(&self, host: &Host, text: String, backup: bool) -> Result<Change> {
+        let write = rewrite_discreetly(host, self.fstab(), text, &["pass", "secret="])?;
+        Ok(Change::write(FileWrite { backup, conceal: write.conceal || self.opts_no_log, ..write }))
     }
 
     fn describe(&self, entry: &Entry) -> Plan {
@@ -162,7 +164,7 @@ impl Mount {
         let ephemeral = self.state == State::Ephemeral;
         let edited = !plan.changes.is_empty();
         let listed = fstab::find(old, entry);
-        let mut undo = Vec::from_iter(edited.then(|| self.write(old.to_owned(), false)));
+        let mut undo = Vec::from_iter(edited.then(|| self.write(host, old.to_owned(), false)).transpose()?);
         let identity = |path: &str| host.stat(path).ok().flatten().map(|found| (found.dev(), found.ino()));
         let in_place =
             mounted.filter(|_| !entry.is_bind() || identity(&entry.source) == identity(&entry.path));
