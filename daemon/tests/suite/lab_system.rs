@@ -231,3 +231,21 @@ fn a_password_that_is_taken_out_of_a_table_is_in_no_diff() {
     assert_recap(&ran, "ok=3 changed=3");
     assert!(!ran.stdout.contains("hunter2"), "{}", ran.stdout);
 }
+
+#[test]
+fn the_agent_keeps_to_its_folder_and_clears_what_a_killed_one_left() {
+    let lab = Lab::up(1, &["--no-python"]);
+    let root = lab.path("hosts/h001/root");
+    std::fs::copy(MOORLINE, root.join("srv/moorline")).unwrap();
+    write(root.join("srv/library/tool"), "#!/bin/sh\necho '{}'\n");
+    write(root.join("srv/site.yml"), "- {hosts: localhost, gather_facts: false, tasks: [tool: ]}");
+    let left = lab.on(
+        "h001",
+        "cd /var/tmp; mkdir -m 700 .moorline-0 .moorline-0/moorline-dead .moorline-0/moorline-live
+        touch -d yesterday .moorline-0/*; cd /srv
+        flock /var/tmp/.moorline-0/moorline-live ./moorline playbook site.yml >&2 &&
+        runuser -u deploy -- ./moorline playbook site.yml >&2 && test ! -e /modules && echo /var/tmp/.moorline-*/*",
+    );
+    let kept = ["0/modules", "0/moorline-live", "1000/modules"].map(|it| format!("/var/tmp/.moorline-{it}"));
+    assert_eq!(left.trim(), kept.join(" "));
+}

@@ -1,4 +1,4 @@
-//! Keeps the code of foreign modules beside the agent, by its hash, so that it travels once.
+//! Keeps the code of foreign modules in the agent's folder, by its hash, so that it travels once.
 
 use std::fs::{self, File};
 use std::io;
@@ -7,14 +7,14 @@ use std::time::{Duration, SystemTime};
 
 use moorline_protocol::{Contents, OfferKind};
 
+use crate::host::own_folder;
 use crate::{Context, Host, Result, files};
 
 const KEPT_UNUSED: Duration = Duration::from_secs(14 * 86_400);
 
 /// The folder of each tar file that the call offers.
 pub(super) fn unpacked(host: &Host, contents: &mut dyn Contents) -> Result<Vec<PathBuf>> {
-    let agent = std::env::current_exe().context(|| "can't find the agent's directory".to_owned())?;
-    let store = files::parent(&agent).join("modules");
+    let store = own_folder().context(|| "can't keep the module's code".to_owned())?.join("modules");
     let mut roots = Vec::new();
     for offer in host.offers() {
         let OfferKind::File { sha1, .. } = &offer.kind else { continue };

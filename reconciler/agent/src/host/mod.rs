@@ -2,6 +2,7 @@
 
 mod accounts;
 mod expand;
+mod folder;
 pub(crate) mod process;
 
 use std::collections::BTreeMap;
@@ -13,8 +14,9 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 pub use accounts::{Group, User};
+use folder::Scratch;
+pub use folder::own_folder;
 use moorline_protocol::{Call, Offer};
-use tempfile::TempDir;
 
 use crate::{Context, Output, Program, Result, fail};
 
@@ -28,7 +30,7 @@ pub struct Host {
     deadline: Option<Instant>,
     offers: Vec<Offer>,
     accounts: accounts::Cache,
-    scratch: OnceLock<TempDir>,
+    scratch: OnceLock<Scratch>,
 }
 
 impl Host {
@@ -89,14 +91,7 @@ impl Host {
         if let Some(made) = self.scratch.get() {
             return Ok(made.path());
         }
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("moorline-").permissions(fs::Permissions::from_mode(0o700));
-        // /tmp is often in memory or mounted noexec, so the agent's own directory comes first.
-        let beside_agent = std::env::current_exe().ok().and_then(|agent| Some(agent.parent()?.to_owned()));
-        let made = match beside_agent.and_then(|directory| builder.tempdir_in(directory).ok()) {
-            Some(made) => made,
-            None => builder.tempdir().context(|| "can't make a temporary directory".to_owned())?,
-        };
+        let made = Scratch::new().context(|| "can't make a temporary directory".to_owned())?;
         Ok(self.scratch.get_or_init(|| made).path())
     }
 
