@@ -249,3 +249,19 @@ fn the_agent_keeps_to_its_folder_and_clears_what_a_killed_one_left() {
     let kept = ["0/modules", "0/moorline-live", "1000/modules"].map(|it| format!("/var/tmp/.moorline-{it}"));
     assert_eq!(left.trim(), kept.join(" "));
 }
+
+#[test]
+fn a_preview_of_a_clone_saves_no_host_key() {
+    let lab = Lab::up(1, &["--no-python"]);
+    lab.on(
+        "h001",
+        "apt-get install -y -qq --no-install-recommends git >/dev/null 2>&1; git init -q /srv/up
+        git -C /srv/up -c user.name=t -c user.email=t@localhost commit -qm one --allow-empty
+        ssh-keygen -qN '' -t ed25519 -f /srv/key; install -D /srv/key.pub /root/.ssh/authorized_keys",
+    );
+    let task = "\n    - git: {repo: 'root@localhost:/srv/up', dest: /srv/a, key_file: /srv/key, accept_newhostkey: true}";
+    for (arguments, saved) in [(&["--check"][..], false), (&[], true)] {
+        assert_recap(&play(&lab, task, arguments), "ok=1 changed=1");
+        assert_eq!(lab.on("h001", "ls /root/.ssh").contains("known_hosts"), saved);
+    }
+}

@@ -6,7 +6,7 @@
 mod look;
 mod steps;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use moorline_protocol::Effect;
 use serde::Deserialize;
@@ -58,11 +58,17 @@ pub struct Git {
     archive: Option<HostPath>,
     archive_prefix: Option<String>,
     separate_git_dir: Option<HostPath>,
+    /// While the plan only looks, ssh saves new host keys here.
+    #[serde(skip)]
+    scratch_known_hosts: Option<PathBuf>,
 }
 
 impl Module for Git {
     fn plan(mut self, host: &Host) -> Result<Plan> {
         self.settle(host)?;
+        if self.accept_hostkey || self.accept_newhostkey {
+            self.scratch_known_hosts = Some(host.scratch()?.join("known_hosts"));
+        }
         let mut plan = Plan::new().with("before", ());
         if self.executable.is_none() && host.find_program("git").is_none() {
             plan.push(Change::blocked("git is not installed"));
@@ -171,6 +177,14 @@ impl Git {
         if self.accept_hostkey || self.accept_newhostkey {
             let check = if self.accept_hostkey { "no" } else { "accept-new" };
             options += &format!(" -o StrictHostKeyChecking={check}");
+        }
+        if let Some(scratch) = &self.scratch_known_hosts {
+            // ssh reads all of these, and adds only to the first.
+            let files = format!(
+                "UserKnownHostsFile=\"{}\" ~/.ssh/known_hosts ~/.ssh/known_hosts2",
+                scratch.display()
+            );
+            options += &format!(" -o {}", quote(&files));
         }
         options.extend(
             self.key_file.iter().map(|key| format!(" -i {} -o IdentitiesOnly=yes", quote(&files::text(key)))),

@@ -15,7 +15,8 @@ fn running(programs: impl IntoIterator<Item = Program>) -> Plan {
 }
 
 impl Git {
-    pub(super) fn make_clone(self, host: &Host, target: Target) -> Result<Plan> {
+    pub(super) fn make_clone(mut self, host: &Host, target: Target) -> Result<Plan> {
+        self.scratch_known_hosts = None;
         let mut clone = self.git(host, &["clone", "-q"]).args(self.depth_option(&target));
         clone = if self.bare { clone.arg("--bare") } else { clone.args(["--origin", self.remote()]) };
         if let Some(Name::Branch(name) | Name::Tag(name)) = &target.name {
@@ -30,7 +31,8 @@ impl Git {
         Ok(running(programs).then(move |host, _| self.switch(host, target, None)))
     }
 
-    pub(super) fn bring_up(self, host: &Host, checkout: Checkout, target: Target) -> Result<Plan> {
+    pub(super) fn bring_up(mut self, host: &Host, checkout: Checkout, target: Target) -> Result<Plan> {
+        self.scratch_known_hosts = None;
         let mut programs = Vec::new();
         if let Some(wanted) = self.git_dir_moves(&checkout) {
             programs
