@@ -163,6 +163,10 @@ fn a_users_links_do_not_lead_root_astray() {
     assert_recap(&play(&lab, "\n    - authorized_key: {user: ann, key: ssh-rsa AAAA me}", &[]), "changed=1");
     let files = lab.on("h001", "cat ~ann/.ssh/authorized_keys /root/own; stat -c %U /root/own");
     assert_eq!(files, "ssh-rsa AAAA me\nsecret\nroot\n");
+    lab.on("h001", "rm -r ~ann/.ssh; runuser -u ann -- ln -s /opt ~ann/.ssh");
+    let ran = play(&lab, "\n    - authorized_key: {user: ann, key: ssh-rsa AAAA me}", &[]);
+    assert_contains(&ran.stdout, "to another's folder");
+    assert_eq!(lab.on("h001", "ls -A /opt"), "");
 }
 
 #[test]

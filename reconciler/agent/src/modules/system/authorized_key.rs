@@ -1,6 +1,7 @@
 //! `authorized_key`: the SSH keys that may log in as a user.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -59,6 +60,13 @@ impl Module for AuthorizedKey {
         let Some(new) = edit(&lines, &wanted, self.state, self.exclusive) else { return Ok(plan) };
         let owner = Attributes::owned_by(user.uid, user.gid);
         let folder = files::parent(&file);
+        if !self.follow && leads_astray(host, folder, user.uid)? {
+            fail!(
+                "{} is a link of `{}` to another's folder; `follow: true` writes there",
+                folder.display(),
+                user.name
+            );
+        }
         if self.manage_dir && host.stat(files::parent(folder))?.is_none() {
             plan.push(Change::blocked(format!("{} does not exist", files::parent(folder).display())));
         }
@@ -74,6 +82,12 @@ impl Module for AuthorizedKey {
     fn watched(&self, host: &Host) -> Watched {
         Depth::Content.of(host.user(&self.user).ok().flatten().map(|user| self.file(&user)))
     }
+}
+
+/// Whether the user has made `folder` a link to one that is not theirs, where root would give them a file.
+fn leads_astray(host: &Host, folder: &Path, uid: u32) -> Result<bool> {
+    let is_own_link = host.lstat(folder)?.is_some_and(|it| it.is_symlink() && it.uid() == uid && uid != 0);
+    Ok(is_own_link && host.stat(folder)?.is_some_and(|it| it.uid() != uid))
 }
 
 /// `manage_dir` never hands a user a folder that the whole system needs, such as /etc/ssh.
