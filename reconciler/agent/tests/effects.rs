@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use moorline_protocol::Effect::{Action, Difference};
 use moorline_protocol::{Call, Effect, Mode, Reply, Status};
@@ -128,4 +129,22 @@ fn a_job_that_left_no_result_has_failed() {
     assert_eq!(outcome(), (Status::Done, json!(false)));
     record.unlock().unwrap();
     assert_eq!(outcome(), (Status::Failed, json!(true)));
+}
+
+#[test]
+fn a_hard_link_in_an_archive_replaces_a_file_only_once_it_is_made() {
+    let directory = tempfile::tempdir().unwrap();
+    let sh = |script: &str| {
+        let output = Command::new("sh").args(["-ec", script]).current_dir(&directory).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    sh("echo new >a; ln a b; echo >c; tar -cf all.tar a b c; mkdir dest; echo old >dest/b");
+    let extract = |more: (&str, &str)| {
+        let args = json!({"src": "all.tar", "dest": "dest", "remote_src": true, more.0: more.1});
+        (call(directory.path(), "unarchive", &args, Mode::Apply).status, sh("ls -A dest; cat dest/b"))
+    };
+    assert_eq!(extract(("exclude", "a")), (Status::Failed, "b\nold\n".into()));
+    assert_eq!(extract(("exclude", "c")), (Status::Done, "a\nb\nnew\n".into()));
+    // Now the link is there already.
+    assert_eq!(extract(("exclude", "a")), (Status::Done, "a\nb\nc\nnew\n".into()));
 }

@@ -135,7 +135,8 @@ fn link(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<()> {
         if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
             fs::remove_dir(path)?;
         }
-        link.persist(path).map_err(|failed| failed.error)
+        // Renaming a hard link over another of the same file leaves both names, so `link` stays to be dropped.
+        fs::rename(link.path(), path)
     };
     replace().cannot("make the link", path)
 }

@@ -68,12 +68,7 @@ fn make(placed: &Placed, content: &mut dyn Read, sync: bool) -> Result<()> {
             rustix::fs::mkdir(path, Mode::from_raw_mode(mode)).cannot("make", path)
         }
         Kind::Symlink(target) => link(path, |at| symlink(target, at)),
-        Kind::HardLink(target) if target == path => Ok(()),
-        Kind::HardLink(target) => {
-            // Renaming a link over another of the same file would leave both names.
-            fs::remove_file(path).ok();
-            fs::hard_link(target, path).cannot("make the link", path)
-        }
+        Kind::HardLink(target) => link(path, |at| fs::hard_link(target, at)),
         Kind::Special(kind, device) => {
             link(path, |at| Ok(rustix::fs::mknodat(CWD, at, *kind, Mode::empty(), *device)?))
         }
