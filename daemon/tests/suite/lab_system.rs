@@ -269,3 +269,21 @@ fn a_preview_of_a_clone_saves_no_host_key() {
         assert_eq!(lab.on("h001", "ls /root/.ssh").contains("known_hosts"), saved);
     }
 }
+
+#[test]
+fn what_no_run_can_mend_never_passes_for_in_sync() {
+    let lab = Lab::up(1, &["--systemd", "--no-python"]);
+    lab.on(
+        "h001",
+        r"systemctl is-system-running --wait || true
+        printf '[Service]\nExecStart=/bin/false\nRestart=always\nRestartSec=1h' >/etc/systemd/system/crash.service
+        systemctl start crash; until systemctl show crash | grep -q SubState=auto-restart; do sleep 0.1; done
+        mount -t tmpfs /dev/old /mnt; echo /dev/new /mnt tmpfs defaults 0 0 >>/etc/fstab",
+    );
+    let tasks = "
+    - service: {name: crash, state: started}
+    - systemd: {name: crash, state: started, daemon_reload: true}
+    - mount: {path: /mnt, src: /dev/new, fstype: tmpfs, state: mounted}";
+    assert_recap(&play(&lab, tasks, &["--check"]), "ok=3 changed=3");
+    assert_recap(&play(&lab, tasks, &[]), "ok=3 changed=0");
+}

@@ -108,6 +108,13 @@ impl Plan {
         self
     }
 
+    /// The host is not as the task describes, but no run can safely mend that, and Ansible calls it `ok`.
+    /// So does a real run. A preview reports a difference, so that the host never passes for converged.
+    pub fn beyond_repair(&mut self, warning: String) {
+        self.warn(warning);
+        self.foretold = Some(Effect::Difference);
+    }
+
     /// Goes on once the changes are made, which in check mode is never. The sequel's values are laid
     /// over this plan's, and its changes are made in turn.
     pub fn then(mut self, sequel: impl FnOnce(&Host, Applied) -> Result<Plan> + 'static) -> Self {

@@ -174,7 +174,9 @@ impl Mount {
             fail!("{} has something else mounted on it; unmount that first", entry.path);
         }
         if let Some(found) = in_place.filter(|_| other_source) {
-            plan.warn(format!("{} is mounted from {}, not from {}", entry.path, found.source, entry.source));
+            let warning =
+                format!("{} is mounted from {}, not from {}", entry.path, found.source, entry.source);
+            if names_its_source(found) { plan.beyond_repair(warning) } else { plan.warn(warning) }
         }
         let change = match in_place {
             Some(_) if ephemeral => self.remount(entry).effect(Effect::Action),
@@ -201,6 +203,12 @@ impl Mount {
         };
         Ok(Attempt::new(change).undoing(undo).end(plan, |_, _| Ok(Plan::new())))
     }
+}
+
+/// Whether the source is one device or export. That of tmpfs is any word, and btrfs names any of its devices.
+fn names_its_source(mount: &Mounted) -> bool {
+    let is_loose = ["btrfs", "ceph", "autofs", "fuse"].iter().any(|kind| mount.fstype.starts_with(kind));
+    !is_loose && (mount.source.starts_with('/') || mount.source.contains(":/"))
 }
 
 /// Whether the kernel's name for a source fits the given one, which may be a link or a tag.

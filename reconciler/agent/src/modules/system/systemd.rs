@@ -64,6 +64,11 @@ impl Unit {
         }
     }
 
+    /// It has failed and waits to be restarted, which systemd calls `activating`.
+    fn is_crashing(&self) -> bool {
+        self.property("SubState").starts_with("auto-restart") && self.property("Result") != "success"
+    }
+
     /// A one-shot job that went well is meant to be inactive, so starting it again repairs nothing.
     fn is_finished_job(&self) -> bool {
         ["Type", "RemainAfterExit", "ActiveState"].map(|name| self.property(name))
@@ -163,6 +168,9 @@ impl Systemd {
             let activity = unit.property("ActiveState");
             let runs = matches!(activity, "active" | "activating" | "reloading" | "refreshing")
                 || (activity == "deactivating" && state == State::Stopped);
+            if unit.is_crashing() && state != State::Stopped {
+                plan.beyond_repair(format!("{name} has failed, and systemd is about to restart it"));
+            }
             if activity.is_empty() {
                 plan.warn(format!("systemd is offline here, so {name} was not {}", state.outcome()));
             } else if let Some((verb, effect)) = state.step(runs) {
