@@ -287,3 +287,12 @@ fn what_no_run_can_mend_never_passes_for_in_sync() {
     assert_recap(&play(&lab, tasks, &["--check"]), "ok=3 changed=3");
     assert_recap(&play(&lab, tasks, &[]), "ok=3 changed=0");
 }
+
+#[test]
+fn a_mask_is_never_taken_for_gone_while_it_may_be_there() {
+    let lab = Lab::up(1, &["--systemd", "--no-python"]);
+    lab.on("h001", "systemctl is-system-running --wait || true; systemctl mask --runtime cron");
+    assert_changes_once(&lab, "\n    - systemd: {name: cron, masked: false}");
+    let ran = play(&lab, "\n    - systemd: {name: cron, masked: false, scope: user}", &[]);
+    assert_contains(&ran.stdout, "can't ask systemd about cron");
+}

@@ -25,6 +25,7 @@ steps:
   - {name: start what is masked, systemd: {name: demo, state: started}, once: true}
   - {name: unmask and reload what is stopped, systemd: {name: demo, masked: false, state: reloaded}, once: true}
   - {name: enabled until the next boot, setup: systemctl disable demo; systemctl enable --runtime demo, systemd: {name: demo, enabled: true}}
+  - {name: unmask what was enabled, setup: systemctl mask demo, systemd: {name: demo, masked: false, enabled: false}}
   - {name: an instance, systemd: {name: demo-many@a, enabled: true, state: started}}
   - {name: a timer, systemd: {name: demo.timer, enabled: true, state: started}}
   - {name: an alias, service: {name: sshd, enabled: true, state: started}, once: true}

@@ -126,8 +126,14 @@ impl Systemd {
         let shown = ask("show")?;
         let mut unit = Unit { properties: properties(&shown.stdout), ..Unit::default() };
         if self.enabled.or(self.masked).is_some() || !unit.exists() {
-            let listing = ask("is-enabled")?.stdout;
-            let mut lines = listing.lines();
+            let listing = ask("is-enabled")?;
+            // This is no sign that the unit is missing, and so needs no unmasking or disabling.
+            if listing.stderr.contains("Failed to connect to") && self.enabled != Some(true) {
+                return Err(
+                    listing.failure(format!("can't ask systemd about {name}: {}", listing.complaint()))
+                );
+            }
+            let mut lines = listing.stdout.lines();
             unit.file_state = lines.next().unwrap_or_default().to_owned();
             unit.linked = lines.next().is_some();
         }
@@ -147,15 +153,21 @@ impl Systemd {
             Change::run(systemctl.args([verb, "--", name]))
         };
         let was_masked = unit.file_state.starts_with("masked");
-        if let Some(masked) = self.masked.filter(|masked| *masked != was_masked) {
-            plan.push(run(if masked { "mask" } else { "unmask" }).property("masked", was_masked, masked));
+        let unmasks = was_masked && self.masked == Some(false);
+        if unmasks {
+            // Plain `unmask` leaves a mask in /run, and says nothing.
+            let systemctl = self.systemctl(host).flag("--runtime", unit.file_state == "masked-runtime");
+            plan.push(Change::run(systemctl.args(["unmask", "--", name])).property("masked", true, false));
+        } else if !was_masked && self.masked == Some(true) {
+            plan.push(run("mask").property("masked", false, true));
         }
         if !unit.exists() && self.masked != Some(true) && (self.state.is_some() || self.enabled.is_some()) {
             return missing(name, self.state, self.enabled, plan);
         }
         if let Some(enabled) = self.enabled {
             plan.set("enabled", enabled);
-            if enabled != unit.is_enabled() {
+            // A mask hides whether the unit is enabled.
+            if enabled != unit.is_enabled() || unmasks {
                 // These have no links to remove, so they are disabled anew at every run.
                 let fixed = matches!(&*unit.file_state, "static" | "generated" | "transient");
                 let change =
