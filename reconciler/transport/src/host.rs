@@ -1,8 +1,8 @@
 //! The agents of one host, and who gets which.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use moorline_protocol::{Reply, Rival};
@@ -27,6 +27,9 @@ const MAX_IDLE: usize = 4;
 
 pub(crate) struct Host {
     pub machine: Machine,
+    opened: (Instant, Clearance),
+    /// The real runs that have had work here.
+    runs: Mutex<Vec<Weak<RunLock>>>,
     crews: Mutex<HashMap<Option<Become>, Arc<Crew>>>,
     slots: Semaphore,
 }
@@ -60,8 +63,23 @@ impl Lease<'_> {
 }
 
 impl Host {
-    pub fn new(machine: Machine) -> Self {
-        Self { machine, crews: Mutex::default(), slots: Semaphore::new(MAX_BUSY) }
+    pub fn new(machine: Machine, clearance: Clearance) -> Self {
+        let (opened, slots) = ((Instant::now(), clearance), Semaphore::new(MAX_BUSY));
+        Self { machine, opened, runs: Mutex::default(), crews: Mutex::default(), slots }
+    }
+
+    /// Whether it has reached that age, holds no run's lock, and could be opened again with `clearance`.
+    pub fn is_due(&self, age: Duration, clearance: Clearance) -> bool {
+        let (since, opened_with) = self.opened;
+        since.elapsed() >= age
+            && (clearance == Clearance::Given || opened_with != Clearance::Given)
+            && self.runs.lock().iter().all(|run| run.strong_count() == 0)
+    }
+
+    pub fn note_run(&self, lock: &Arc<RunLock>) {
+        let (mut runs, run) = (self.runs.lock(), Arc::downgrade(lock));
+        runs.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&run));
+        runs.push(run);
     }
 
     pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {

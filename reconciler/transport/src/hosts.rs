@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -44,13 +45,20 @@ impl Hosts {
             let mut by_name = self.by_name.lock();
             let hosts = by_name.entry(at.name.clone()).or_default();
             let host = pick(hosts, at).unwrap_or_else(|| {
-                hosts.insert(0, Arc::new(Host::new(Machine::new(&at.route, self.shared.clone()))));
+                hosts.insert(0, Arc::new(Host::new(Machine::new(&at.route, self.shared.clone()), clearance)));
                 hosts[0].clone()
             });
             (host, hosts.split_off(hosts.len().min(MAX_ROUTES)))
         };
         close(oldest).await;
         host
+    }
+
+    /// They are dropped, not closed, so that whoever has watches there is told to look again.
+    pub fn expire(&self, name: &str, age: Duration, clearance: Clearance) {
+        if let Some(hosts) = self.by_name.lock().get_mut(name) {
+            hosts.retain(|host| Arc::strong_count(host) > 1 || !host.is_due(age, clearance));
+        }
     }
 
     pub async fn close(&self, name: &str) {

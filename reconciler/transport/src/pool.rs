@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use moorline_protocol::{Mode, Reply, Rival};
@@ -15,6 +16,9 @@ use crate::watcher::Watch;
 use crate::{
     Agents, Become, Clearance, Endpoint, Error, Held, Job, LockOptions, RawCommand, RawOutput, Watcher, raw,
 };
+
+/// A login goes on speaking for the machine that a name once led to, with the groups that its user then had.
+const LONGEST_LOGIN: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PoolOptions {
@@ -71,9 +75,17 @@ impl Pool {
     /// A view of the same connections, for a full look at `hosts`. What they have reported so far is
     /// forgotten, and from now on they watch what the view's calls name, also after it is dropped.
     pub fn watching(&self, watcher: &Watcher, hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Arc<Self> {
-        let watches =
-            hosts.into_iter().map(|host| (host.as_ref().to_owned(), watcher.restart(host.as_ref())));
+        let watches = hosts.into_iter().map(|host| {
+            let (name, watch) = (host.as_ref(), watcher.restart(host.as_ref()));
+            self.expire(name, LONGEST_LOGIN);
+            (name.to_owned(), watch)
+        });
         Arc::new(Self { watches: Arc::new(watches.collect()), ..self.view() })
+    }
+
+    /// Ends the host's connections that have reached `age`, unless a call or a real run is using them.
+    pub fn expire(&self, name: &str, age: Duration) {
+        self.hosts.expire(name, age, self.clearance);
     }
 
     fn view(&self) -> Self {
@@ -91,7 +103,8 @@ impl Pool {
         let host = self.hosts.get(at, self.clearance).await;
         let applies = jobs.iter().any(|job| job.call.mode == Mode::Apply);
         let needs_lock = applies && (become_as.is_some() || !host.machine.is_local());
-        let lock = self.lock.as_deref().filter(|_| needs_lock);
+        let lock =
+            self.lock.as_ref().filter(|_| needs_lock).inspect(|lock| host.note_run(lock)).map(Arc::as_ref);
         let watch = self.watches.get(&at.name);
         if applies {
             host.retire_other_users(become_as).await;

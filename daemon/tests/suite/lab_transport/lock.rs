@@ -107,3 +107,22 @@ fn an_unrelated_account_can_t_hold_up_root() {
         shell(&hasty(&rig.pool), &rig.target(""), Some(&root()), "true").await.unwrap();
     });
 }
+
+#[test]
+fn an_old_login_is_renewed_unless_a_run_holds_the_host() {
+    let rig = Rig::up(1);
+    let target = rig.target("");
+    rig.runtime.block_on(async {
+        let login = async |pool: &Pool| shell(pool, &target, None, "echo $SSH_CONNECTION").await.unwrap();
+        let holder = patient(&rig.pool);
+        let first = login(&holder).await;
+        rig.pool.expire(ADDRESS, Duration::ZERO);
+        assert_eq!(login(&holder).await, first);
+        drop(holder);
+        rig.pool.expire(ADDRESS, Duration::MAX);
+        rig.pool.uncleared().expire(ADDRESS, Duration::ZERO);
+        assert_eq!(login(&rig.pool).await, first);
+        rig.pool.expire(ADDRESS, Duration::ZERO);
+        assert_ne!(login(&rig.pool).await, first);
+    });
+}
