@@ -7,7 +7,6 @@ mod apt_request;
 pub mod deb822_repository;
 pub mod debconf;
 pub mod dnf;
-mod dnf_transaction;
 mod dpkg;
 pub mod package;
 pub mod package_facts;
