@@ -130,11 +130,17 @@ fn with_dnf_5_a_package_that_is_right_needs_no_python() {
     let lab = Lab::up(1, &["--no-python"]);
     lab.on(
         "h001",
-        "apt-get install -y -qq --no-install-recommends rpm >/dev/null 2>&1; cp /bin/false /bin/dnf5; ln -s dnf5 /bin/dnf",
+        "apt-get install -y -qq --no-install-recommends rpm >/dev/null 2>&1; cp /bin/false /bin/dnf5",
     );
     let ran = play(&lab, "\n    - dnf: {name: tool, state: absent}\n    - dnf: {name: tool}", &[]);
     assert_recap(&ran, "ok=1 changed=0 unreachable=0 failed=1");
     assert_contains(&ran.stdout, "`ansible.builtin.dnf5` needs");
+
+    // With any dnf, a preview leaves a new root unmade.
+    lab.on("h001", "mv /bin/dnf5 /bin/dnf");
+    let tasks = "\n    - dnf: {name: tool, state: absent, installroot: /new}\n    - dnf: {name: tool, installroot: /new}";
+    assert_recap(&play(&lab, tasks, &["--check"]), "ok=2 changed=1");
+    assert_eq!(lab.on("h001", "find / -maxdepth 1 -name new"), "");
 }
 
 #[test]

@@ -69,9 +69,13 @@ impl fmt::Display for Package {
     }
 }
 
-/// Checking each header's digest and signature would take most of a query's time.
 fn query(root: Option<&str>) -> Program {
-    Program::from_words(["rpm", "--query", "--nodigest", "--nosignature", FORMAT])
+    query_as(root, FORMAT)
+}
+
+/// Checking each header's digest and signature would take most of a query's time.
+fn query_as(root: Option<&str>, format: &str) -> Program {
+    Program::from_words(["rpm", "--query", "--nodigest", "--nosignature", format])
         .option("--root", root)
         .c_locale()
 }
@@ -86,6 +90,12 @@ pub(super) fn installed(host: &Host, root: Option<&str>) -> Result<Vec<Package>>
 
 /// Whether an installed package provides a capability or a file.
 pub(super) fn is_provided(host: &Host, root: Option<&str>, capability: &str) -> Result<bool> {
+    // dnf takes a pattern of capabilities, and rpm does not.
+    if has_wildcards(capability) {
+        let all = host.query(query_as(root, "--queryformat=[%{PROVIDENAME}\n]").arg("--all"))?.stdout;
+        let pattern = wildcard(capability);
+        return Ok(all.lines().any(|name| pattern.matches(name)));
+    }
     Ok(host.query(query(root).args(["--whatprovides", "--", capability]).unchecked())?.succeeded())
 }
 

@@ -69,8 +69,10 @@ impl Dnf {
         };
         match (self.state(), &specs[..]) {
             (State::Latest, ["*"]) => work.jobs.push(Job { verb: Verb::Upgrade, specs: Vec::new() }),
-            (_, []) if self.autoremove => work.jobs.push(Job { verb: Verb::Autoremove, specs: Vec::new() }),
             _ => self.add_jobs(host, &specs, &mut work)?,
+        }
+        if self.autoremove && (specs.is_empty() || self.state() == State::Absent) {
+            work.jobs.push(Job { verb: Verb::Autoremove, specs: Vec::new() });
         }
         Ok(work)
     }
@@ -95,17 +97,19 @@ impl Dnf {
         for &spec in specs {
             if spec.ends_with(".rpm") || spec.contains("://") {
                 if let Some((verb, spec)) = self.for_file(host, spec, work)? {
-                    by_verb.entry(verb).or_default().push(spec);
+                    by_verb.entry((verb, None)).or_default().push(spec);
                 }
                 continue;
             }
             let present =
                 !is_group(spec) && !absent.contains(spec) && self.is_present(host, spec, &work.installed)?;
             for &verb in self.for_name(spec, present, work) {
-                by_verb.entry(verb).or_default().push(spec.to_owned());
+                // A group that is not installed fails the whole of an upgrade.
+                let apart = (verb == Verb::Upgrade && is_group(spec)).then_some(spec);
+                by_verb.entry((verb, apart)).or_default().push(spec.to_owned());
             }
         }
-        work.jobs.extend(by_verb.into_iter().map(|(verb, specs)| Job { verb, specs }));
+        work.jobs.extend(by_verb.into_iter().map(|((verb, _), specs)| Job { verb, specs }));
         Ok(())
     }
 
@@ -142,8 +146,8 @@ impl Dnf {
                     .push(format!("Packages providing {spec} not installed due to update_only specified"));
                 &[]
             }
-            (State::Latest, true, true) if present && !self.update_only => &[Verb::Install, Verb::Upgrade],
-            (State::Latest, true, _) if present || self.update_only => &[Verb::Upgrade],
+            (State::Latest, true, true) if !self.update_only => &[Verb::Install, Verb::Upgrade],
+            (State::Latest, true, _) => &[Verb::Upgrade],
             (.., true) => &[Verb::Install],
             (.., false) => &[],
         }
@@ -151,7 +155,9 @@ impl Dnf {
 
     /// Spares a start of `rpm` for each package that is missing.
     fn plainly_absent(&self, host: &Host, specs: &[&str], installed: &[Package]) -> Result<HashSet<String>> {
-        let is_open = |spec: &&str| !is_bound(spec) && !installed.iter().any(|it| it.is_named(spec));
+        let is_open = |spec: &&str| {
+            !is_bound(spec) && !has_wildcards(spec) && !installed.iter().any(|it| it.is_named(spec))
+        };
         let open: Vec<_> = specs.iter().copied().filter(is_open).collect();
         rpm::unprovided(host, self.installroot.as_deref(), &open)
     }

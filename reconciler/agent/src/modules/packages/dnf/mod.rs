@@ -6,6 +6,8 @@ mod jobs;
 mod run;
 mod transaction;
 
+use std::path::Path;
+
 use moorline_protocol::Effect;
 use serde::Deserialize;
 
@@ -13,6 +15,7 @@ use self::jobs::{Job, Verb, is_bound};
 use super::rpm;
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
+use crate::files::Attributes;
 use crate::{Change, Depth, Failure, Host, Module, Plan, Program, Result, Watched, fail};
 
 #[derive(Deserialize)]
@@ -90,12 +93,28 @@ enum State {
 
 impl Module for Dnf {
     fn plan(self, host: &Host) -> Result<Plan> {
-        let Some(dnf) = host.find_program("dnf") else { fail!("this host has no dnf") };
+        let Some(dnf) = host.find_program("dnf").or_else(|| host.find_program("dnf5")) else {
+            fail!("this host has no dnf")
+        };
         let is_fifth = is_dnf5(&dnf);
         let refer = || Err(Failure::for_package_manager(if is_fifth { "dnf5" } else { "dnf" }));
         if self.list.is_some() || self.download_only || (is_fifth && self.name.iter().any(|it| is_bound(it)))
         {
             return refer();
+        }
+        if let Some(root) =
+            self.installroot.as_deref().map(Path::new).filter(|root| root.is_absolute() && !root.exists())
+        {
+            // Even a query would make it.
+            if self.state() == State::Absent || self.name.is_empty() {
+                return Ok(Plan::new().with("rc", 0).with("msg", "Nothing to do"));
+            }
+            if is_fifth {
+                return refer();
+            }
+            let mut plan = Plan::new();
+            plan.make_directories(host, root, &Attributes::default())?;
+            return Ok(plan.then(|host, _| self.plan(host)));
         }
         let mut work = self.work(host)?;
         if is_fifth && (!work.jobs.is_empty() || self.update_cache) {
@@ -140,6 +159,8 @@ impl Dnf {
         Program::new("dnf")
             .env("LC_ALL", "C.UTF-8")
             .env("LANGUAGE", "C")
+            // dnf.conf could hide or colour the table and the words that are read here.
+            .args(["--setopt=debuglevel=2", "--setopt=errorlevel=3", "--color=never"])
             .args(
                 settings
                     .into_iter()

@@ -3,7 +3,7 @@
 use moorline_protocol::{Diff, Effect};
 
 use super::Dnf;
-use super::jobs::{Job, Verb, Work, names_version_of};
+use super::jobs::{Job, Verb, Work, is_group, names_version_of};
 use super::transaction::{self, Row, Step};
 use crate::modules::packages::rpm::{self, Package};
 use crate::{Change, Failure, Host, Operation, Output, Plan, Result};
@@ -47,6 +47,9 @@ impl Dnf {
         let output = host.query(trial.unchecked())?;
         let says = |words| output.stdout.contains(words) || output.stderr.contains(words);
         if !output.succeeded() && !says("Operation aborted") {
+            if job.specs.iter().any(|spec| is_group(spec)) && says("marked for upgrade") {
+                return Ok(Vec::new());
+            }
             let failure = refusal(&output);
             if job.verb != Verb::Install {
                 return Err(failure);
