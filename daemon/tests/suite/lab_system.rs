@@ -152,10 +152,12 @@ fn an_archive_or_output_past_its_limit_is_refused() {
     );
     let tasks = "
     - {unarchive: {src: /srv/big.tar, remote_src: true, dest: /mnt}, ignore_errors: true}
+    - {slurp: {src: /dev/zero}, ignore_errors: true}
     - shell: head -c 17M /dev/zero";
     let ran = play(&lab, tasks, &[]);
     assert_contains(&ran.stdout, "expands to more than the free space of the disk, from its member b on");
     assert_contains(&ran.stdout, "printed more than 16 MiB");
+    assert_contains(&ran.stdout, "/dev/zero has more than 32 MiB");
     assert_eq!(lab.on("h001", "ls -A /mnt"), "");
 }
 
