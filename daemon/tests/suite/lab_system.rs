@@ -260,6 +260,8 @@ fn the_agent_keeps_to_its_folder_and_clears_what_a_killed_one_left() {
     );
     let kept = ["0/modules", "0/moorline-live", "1000/modules"].map(|it| format!("/var/tmp/.moorline-{it}"));
     assert_eq!(left.trim(), kept.join(" "));
+    let script = "mount -t tmpfs -o noexec none /var/tmp; cd /srv; HOME=/root ./moorline playbook site.yml >&2; ls /root/.moorline-0";
+    assert_eq!(lab.on("h001", script), "modules\n");
 }
 
 #[test]

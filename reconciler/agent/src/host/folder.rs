@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use tempfile::TempDir;
 
 const SCRATCH_PREFIX: &str = "moorline-";
@@ -20,14 +21,22 @@ pub fn own_folder() -> io::Result<PathBuf> {
     let uid = rustix::process::geteuid().as_raw();
     let name = format!(".moorline-{uid}");
     let installed = env::current_exe().ok().and_then(|agent| Some(agent.parent()?.to_owned()));
-    // /tmp is often in memory or mounted noexec, so it comes last.
-    let usual = ["/var/tmp".into(), env::temp_dir()].map(|parent: PathBuf| parent.join(&name));
     let is_private = |folder: &PathBuf| {
         DirBuilder::new().mode(0o700).create(folder).ok();
         folder.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == uid && it.mode() & 0o077 == 0)
     };
-    let mut folders = installed.filter(|folder| folder.ends_with(&name)).into_iter().chain(usual);
-    folders.find(is_private).ok_or_else(|| io::Error::other(format!("there is no safe place for {name}")))
+    if let Some(folder) = installed.filter(|folder| folder.ends_with(&name)).filter(is_private) {
+        return Ok(folder);
+    }
+    // /tmp is often in memory, and any of them may be mounted so that no script can run there.
+    let mut parents = vec![PathBuf::from("/var/tmp")];
+    parents.extend(env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()));
+    parents.push(env::temp_dir());
+    parents.sort_by_cached_key(|parent| {
+        statvfs(parent).is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::NOEXEC))
+    });
+    let found = parents.iter().map(|parent| parent.join(&name)).find(is_private);
+    found.ok_or_else(|| io::Error::other(format!("there is no safe place for {name}")))
 }
 
 /// A private directory that is removed when it is dropped.
