@@ -112,7 +112,9 @@ fn from_server(fetcher: &Fetcher, listed: &str, wanted: Option<&str>) -> Result<
                 role.github_repo.as_ref()?
             ))
         };
-        let url = release.and_then(|release| release.download_url.clone()).or_else(on_github);
+        let url = release
+            .and_then(|release| release.download_url.clone().or(release.source.clone()))
+            .or_else(on_github);
         let url =
             url.ok_or_else(|| Diagnostic::new(format!("{} does not say where {listed} is", server.name())))?;
         return Ok((fetcher.download(&server, &url)?, version.to_owned()));

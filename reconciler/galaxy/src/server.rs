@@ -1,6 +1,14 @@
-//! The Galaxy API: version 3 (or 2) for collections, and version 1 for roles.
+//! The Galaxy API: version 3 for collections, and version 1 for roles.
 
-use std::{cell::OnceCell, collections::BTreeMap, fs::File, io, path::Path, time::Duration};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    fs::File,
+    io,
+    path::Path,
+    thread,
+    time::Duration,
+};
 
 use moorline_project::{
     Diagnostic, GalaxyServer, Result,
@@ -8,17 +16,25 @@ use moorline_project::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value as Json;
-use ureq::{Agent, Body, http::Uri};
+use ureq::{Agent, Body, ResponseExt, http::Response};
+use url::Url;
 
 use crate::Doing;
 
 const MAX_ARCHIVE_BYTES: u64 = 256 << 20;
+/// The description of a release lists all its files.
+const MAX_REPLY_BYTES: u64 = 64 << 20;
 const MAX_PAGES: usize = 1000;
+/// What a server, or the proxy before it, answers when it is asked too much at once.
+const BUSY: [u16; 5] = [429, 502, 503, 504, 520];
+/// The seconds before each new try, unless the server names a time.
+const PAUSES: [u64; 4] = [1, 2, 4, 8];
+const MAX_PAUSE: u64 = 60;
 
 pub struct Server {
     settings: GalaxyServer,
     agent: Agent,
-    authorization: OnceCell<Option<String>>,
+    authorization: RefCell<Option<String>>,
     /// The URL of each version of the API.
     roots: OnceCell<BTreeMap<String, String>>,
 }
@@ -29,10 +45,11 @@ pub struct Listed {
     pub requires_ansible: Option<String>,
 }
 
+/// Pulp has no archive of a release that it only knows from a Git repository.
 #[derive(Clone, Deserialize)]
 pub struct Release {
-    pub download_url: String,
-    pub artifact: Artifact,
+    pub download_url: Option<String>,
+    pub artifact: Option<Artifact>,
     pub metadata: Metadata,
 }
 
@@ -48,7 +65,8 @@ pub struct Metadata {
 
 #[derive(Deserialize)]
 pub struct Role {
-    id: u64,
+    /// A number, or from Pulp a name.
+    id: Json,
     pub github_user: Option<String>,
     pub github_repo: Option<String>,
     pub github_branch: Option<String>,
@@ -58,6 +76,8 @@ pub struct Role {
 pub struct RoleVersion {
     pub name: String,
     pub download_url: Option<String>,
+    /// Pulp's word for the same.
+    pub source: Option<String>,
 }
 
 impl Server {
@@ -68,7 +88,7 @@ impl Server {
             timeout,
             ..HttpOptions::default()
         })?;
-        Ok(Self { settings, agent, authorization: OnceCell::new(), roots: OnceCell::new() })
+        Ok(Self { settings, agent, authorization: RefCell::default(), roots: OnceCell::new() })
     }
 
     pub fn name(&self) -> &str {
@@ -85,12 +105,15 @@ impl Server {
 
     pub fn release(&self, collection: &str, version: &str) -> Result<Release> {
         let url = format!("{}{version}/", self.collection_url(collection)?.unwrap_or_default());
-        let release: Release = self.json(&url)?.ok_or_else(|| not_found(&url))?;
-        Ok(Release { download_url: join(&url, &release.download_url), ..release })
+        let (release, url): (Release, _) = self.json(&url)?.ok_or_else(|| not_found(&url))?;
+        Ok(Release {
+            download_url: release.download_url.map(|link| join(&url, &link)).transpose()?,
+            ..release
+        })
     }
 
     fn collection_url(&self, collection: &str) -> Result<Option<String>> {
-        let root = self.roots()?.get("v3").or(self.roots()?.get("v2"));
+        let root = self.roots()?.get("v3");
         Ok(root.map(|root| format!("{root}collections/{}/versions/", collection.replace('.', "/"))))
     }
 
@@ -98,12 +121,13 @@ impl Server {
         let Some(root) = self.roots()?.get("v1") else { return Ok(None) };
         let roles: Vec<Role> = self.pages(format!("{root}roles/?owner__username={owner}&name={name}"))?;
         let Some(role) = roles.into_iter().next() else { return Ok(None) };
-        let versions = self.pages(format!("{root}roles/{}/versions/?page_size=50", role.id))?;
+        let id = role.id.as_str().map_or_else(|| role.id.to_string(), str::to_owned);
+        let versions = self.pages(format!("{root}roles/{id}/versions/?page_size=50"))?;
         Ok(Some((role, versions)))
     }
 
     pub fn download(&self, url: &str, file: &Path) -> Result<()> {
-        let body = self.get(url)?.ok_or_else(|| not_found(url))?;
+        let body = self.get(url)?.ok_or_else(|| not_found(url))?.into_body();
         let mut reader = body.into_with_config().limit(MAX_ARCHIVE_BYTES).reader();
         let copied = File::create(file).and_then(|mut file| io::copy(&mut reader, &mut file));
         copied.map(drop).doing(format!("download {}", public_url(url)))
@@ -115,25 +139,27 @@ impl Server {
         struct Index {
             available_versions: BTreeMap<String, String>,
         }
-        once(&self.roots, || {
-            let given = format!("{}/", self.settings.url.trim_end_matches('/'));
-            let index = |url: String| {
-                self.json::<Index>(&url)?.map(|index| (url.clone(), index)).ok_or_else(|| not_found(&url))
-            };
-            let (url, index) = match index(given.clone()) {
-                Err(_) if !given.ends_with("/api/") => index(given + "api/"),
-                found => found,
-            }?;
-            let root =
-                |(version, path): (String, String)| (version, join(&url, path.trim_end_matches('/')) + "/");
-            Ok(index.available_versions.into_iter().map(root).collect())
-        })
+        if let Some(known) = self.roots.get() {
+            return Ok(known);
+        }
+        let given = format!("{}/", self.settings.url.trim_end_matches('/'));
+        let found = match self.json::<Index>(&given) {
+            first @ (Ok(None) | Err(_)) if !given.ends_with("/api/") => {
+                self.json(&format!("{given}api/"))?.map_or(first, |found| Ok(Some(found)))
+            }
+            first => first,
+        };
+        let (index, url) = found?.ok_or_else(|| not_found(&given))?;
+        let root =
+            |(version, path): (String, String)| Ok((version, join(&url, path.trim_end_matches('/'))? + "/"));
+        let roots = index.available_versions.into_iter().map(root).collect::<Result<_>>()?;
+        Ok(self.roots.get_or_init(|| roots))
     }
 
     fn pages<T: DeserializeOwned>(&self, mut url: String) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for number in 0..MAX_PAGES {
-            let mut page: Json = match self.json(&url)? {
+            let (mut page, found_at): (Json, _) = match self.json(&url)? {
                 Some(page) => page,
                 None if number == 0 => return Ok(all),
                 None => return Err(not_found(&url)),
@@ -142,29 +168,72 @@ impl Server {
             let items = serde_json::from_value::<Vec<T>>(items.unwrap_or_default());
             all.extend(items.doing(format!("understand {}", public_url(&url)))?);
             match ["/links/next", "/next_link", "/next"].iter().find_map(|key| page.pointer(key)?.as_str()) {
-                Some(next) => url = join(&url, next),
+                Some(next) => url = join(&found_at, next)?,
                 None => return Ok(all),
             }
         }
         Err(Diagnostic::new(format!("{} has more than {MAX_PAGES} pages", public_url(&url))))
     }
 
-    fn json<T: DeserializeOwned>(&self, url: &str) -> Result<Option<T>> {
-        self.get(url)?.map(|body| parse(body, url)).transpose()
+    /// With the URL that it came from in the end, where its links start.
+    fn json<T: DeserializeOwned>(&self, url: &str) -> Result<Option<(T, String)>> {
+        let read = |response: Response<Body>| {
+            let found_at = response.get_uri().to_string();
+            Ok((parse(response.into_body(), url)?, found_at))
+        };
+        self.get(url)?.map(read).transpose()
     }
 
-    /// `None` if it is not found. Only the server itself is sent its credentials.
-    fn get(&self, url: &str) -> Result<Option<Body>> {
-        let mut request = self.agent.get(url);
-        if origin(url) == origin(&self.settings.url)
-            && let Some(value) = once(&self.authorization, || self.log_in())?
-        {
-            request = request.header("Authorization", value);
+    /// `None` if it is not found.
+    fn get(&self, url: &str) -> Result<Option<Response<Body>>> {
+        let mut response = self.ask_patiently(url)?;
+        // An access token lasts only minutes.
+        if response.status() == 401 && self.settings.login.contains_key("auth_url") {
+            self.authorization.take();
+            response = self.ask_patiently(url)?;
         }
-        match request.call() {
-            Err(ureq::Error::StatusCode(404)) => Ok(None),
-            response => Ok(Some(response.doing(format!("fetch {}", public_url(url)))?.into_body())),
+        let refused = || Diagnostic::new(format!("cannot fetch {}: {}", public_url(url), response.status()));
+        match response.status().as_u16() {
+            ..=399 => Ok(Some(response)),
+            404 => Ok(None),
+            401 | 403 if !self.is_own(url) && !self.settings.login.is_empty() => {
+                Err(refused()
+                    .hint(format!("the login for `{}` goes only to the host in its `url`", self.name())))
+            }
+            _ => Err(refused()),
         }
+    }
+
+    fn ask_patiently(&self, url: &str) -> Result<Response<Body>> {
+        for pause in PAUSES {
+            let response = self.ask(url)?;
+            if !BUSY.contains(&response.status().as_u16()) {
+                return Ok(response);
+            }
+            let named = response.headers().get("Retry-After").and_then(|it| it.to_str().ok()?.parse().ok());
+            thread::sleep(Duration::from_secs(named.unwrap_or(pause).min(MAX_PAUSE)));
+        }
+        self.ask(url)
+    }
+
+    fn ask(&self, url: &str) -> Result<Response<Body>> {
+        let mut request = self.agent.get(url).config().http_status_as_error(false).build();
+        if self.is_own(url) {
+            let mut authorization = self.authorization.borrow_mut();
+            if authorization.is_none() {
+                *authorization = self.log_in()?;
+            }
+            if let Some(value) = &*authorization {
+                request = request.header("Authorization", value);
+            }
+        }
+        request.call().doing(format!("fetch {}", public_url(url)))
+    }
+
+    /// Only the server itself is sent its credentials.
+    fn is_own(&self, url: &str) -> bool {
+        let origin = |url| Url::parse(url).map(|url| url.origin());
+        origin(url).is_ok() && origin(url) == origin(&self.settings.url)
     }
 
     fn log_in(&self) -> Result<Option<String>> {
@@ -173,33 +242,36 @@ impl Server {
             access_token: String,
         }
         let key = |name| self.settings.login.get(name).map(String::as_str);
+        if let Some(user) = key("username") {
+            return Ok(Some(http::basic_authorization(user, key("password").unwrap_or_default())));
+        }
         let Some(url) = key("auth_url") else {
-            let basic = key("username")
-                .map(|user| http::basic_authorization(user, key("password").unwrap_or_default()));
-            return Ok(basic.or(key("token").map(|token| format!("Token {token}"))));
+            return Ok(key("token").map(|token| format!("Token {token}")));
         };
-        let form = [
-            ("grant_type", Some(if key("token").is_some() { "refresh_token" } else { "client_credentials" })),
-            ("client_id", key("client_id").or(Some("cloud-services"))),
-            ("client_secret", key("client_secret")),
-            ("refresh_token", key("token")),
-        ];
-        let response =
-            self.agent.post(url).send_form(form.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        let mut form = match key("client_secret") {
+            // A service account of Automation Hub.
+            Some(secret) => vec![
+                ("grant_type", "client_credentials"),
+                ("client_secret", secret),
+                ("scope", "api.console"),
+            ],
+            None => {
+                vec![("grant_type", "refresh_token"), ("refresh_token", key("token").unwrap_or_default())]
+            }
+        };
+        form.push(("client_id", key("client_id").unwrap_or("cloud-services")));
+        let response = self.agent.post(url).send_form(form);
         let grant: Grant = parse(response.doing(format!("log in at {}", public_url(url)))?.into_body(), url)?;
         Ok(Some(format!("Bearer {}", grant.access_token)))
     }
 }
 
-fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(known) => Ok(known),
-        None => make().map(|made| cell.get_or_init(|| made)),
-    }
-}
-
 fn parse<T: DeserializeOwned>(mut body: Body, url: &str) -> Result<T> {
-    let bytes = body.read_to_vec().doing(format!("fetch {}", public_url(url)))?;
+    let bytes = body
+        .with_config()
+        .limit(MAX_REPLY_BYTES)
+        .read_to_vec()
+        .doing(format!("fetch {}", public_url(url)))?;
     serde_json::from_slice(&bytes).doing(format!("understand {}", public_url(url)))
 }
 
@@ -207,16 +279,8 @@ fn not_found(url: &str) -> Diagnostic {
     Diagnostic::new(format!("{} is not found", public_url(url)))
 }
 
-fn origin(url: &str) -> Option<String> {
-    let uri: Uri = url.parse().ok()?;
-    Some(format!("{}://{}", uri.scheme()?, uri.authority()?))
-}
-
 /// Where a link on the page at `base` leads.
-fn join(base: &str, link: &str) -> String {
-    match link.chars().next() {
-        _ if origin(link).is_some() => link.to_owned(),
-        Some('/') => origin(base).unwrap_or_default() + link,
-        _ => base.split('?').next().unwrap_or_default().to_owned() + link,
-    }
+fn join(base: &str, link: &str) -> Result<String> {
+    let joined = Url::parse(base).and_then(|base| base.join(link));
+    joined.map(String::from).doing(format!("follow a link of {}", public_url(base)))
 }

@@ -107,9 +107,14 @@ impl<'a> Sources<'a> {
             Place::Server(server, listed) => (server, listed),
         };
         let release = self.release(&name, &server, &listed.version)?;
-        let fetched = self.fetcher.download(&server, &release.download_url)?;
+        let url = release.download_url.ok_or_else(|| {
+            Diagnostic::new(format!("{} has no archive of {name} {}", server.name(), listed.version))
+                .hint("require it from its Git repository")
+        })?;
+        let fetched = self.fetcher.download(&server, &url)?;
         let refused = |reason: String| Diagnostic::new(format!("{} is refused: {reason}", fetched.source));
-        if release.artifact.sha256.is_some_and(|promised| Some(promised.to_lowercase()) != fetched.digest) {
+        let promised = release.artifact.and_then(|artifact| artifact.sha256);
+        if promised.is_some_and(|promised| Some(promised.to_lowercase()) != fetched.digest) {
             return Err(refused(format!("it does not match the checksum that {} gives", server.name())));
         }
         let found = keep(self.fetcher, &fetched, &fetched.root, Some(self.request(&name)))?;
