@@ -3,16 +3,17 @@
 use std::{
     collections::{HashMap, HashSet},
     fs,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io::{self, Read},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use moorline_template::{Map, Marks, Origin, Value};
 use parking_lot::Mutex;
 
 use crate::{
-    Config, Consulted, Diagnostic, HashBehaviour, Result, Vault,
+    Config, Consulted, Diagnostic, HashBehaviour, Result, Stamp, Vault,
     config::{Severity, VARS_EXTENSIONS},
     merge_vars,
     vault::is_encrypted,
@@ -41,6 +42,10 @@ impl FileContent {
 #[derive(Clone)]
 struct Parsed {
     root: Arc<Node>,
+    vars: Arc<OnceLock<Result<Arc<Map>>>>,
+    /// A play may rewrite a file before it includes the file again. These tell whether it has.
+    stamp: Option<Stamp>,
+    text_hash: u64,
     was_encrypted: bool,
 }
 
@@ -61,18 +66,13 @@ impl<T: Clone> Cache<T> {
     }
 }
 
-/// What tells that a file was rewritten, as a play may do before it includes the file again.
-type Stamp = (u64, Option<std::time::SystemTime>);
-
 pub struct Files {
     pub consulted: Consulted,
     vault: Arc<Vault>,
     hash_behaviour: HashBehaviour,
     duplicate_keys: Severity,
     extensions: Vec<String>,
-    stamps: Mutex<HashMap<PathBuf, Stamp>>,
-    parsed: Cache<Parsed>,
-    vars: Cache<Arc<Map>>,
+    parsed: Mutex<HashMap<PathBuf, Parsed>>,
     named: Cache<Option<Arc<Map>>>,
     listings: Cache<Arc<HashSet<String>>>,
     /// By ciphertext, as deriving a key is slow by design.
@@ -110,9 +110,7 @@ impl Files {
             duplicate_keys: Severity::Warning,
             extensions: VARS_EXTENSIONS.split(',').map(str::to_owned).collect(),
             consulted: Consulted::default(),
-            stamps: Mutex::default(),
-            parsed: Cache::new(),
-            vars: Cache::new(),
+            parsed: Mutex::default(),
             named: Cache::new(),
             listings: Cache::new(),
             decrypted: Mutex::default(),
@@ -156,14 +154,15 @@ impl Files {
 
     /// The mapping in a file. Each scalar of an encrypted file is marked secret.
     pub fn vars(&self, path: &Path) -> Result<Arc<Map>> {
-        let Parsed { root, was_encrypted } = self.parse(path)?;
-        self.vars.get_or_try(path, || match marked_value(&root, was_encrypted) {
+        let Parsed { root, vars, was_encrypted, .. } = self.parse(path)?;
+        let read = || match marked_value(&root, was_encrypted) {
             Value::Map(vars) => Ok(vars),
             Value::List(items) if items.is_empty() => Ok(Arc::default()),
             _ if root.is_null() => Ok(Arc::default()),
             _ => Err(Diagnostic::at(&root.origin, "a file of variables must hold a mapping")
                 .hint("write each variable as `name: value`")),
-        })
+        };
+        vars.get_or_init(read).clone()
     }
 
     /// The variables in the file or folder `name` in `dir`, as for `group_vars` and a role's defaults.
@@ -212,18 +211,24 @@ impl Files {
     fn parse(&self, path: &Path) -> Result<Parsed> {
         self.consulted.note(path);
         let metadata = fs::metadata(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
-        let stamp = (metadata.len(), metadata.modified().ok());
-        if metadata.is_file()
-            && self.stamps.lock().insert(path.to_owned(), stamp).is_some_and(|old| old != stamp)
-        {
-            self.parsed.0.lock().remove(path);
-            self.vars.0.lock().remove(path);
+        let (stamp, known) = (Stamp::of(&metadata), self.parsed.lock().get(path).cloned());
+        // A pipe can be read only once.
+        let is_current = |known: &&Parsed| !metadata.is_file() || stamp.is_some() && known.stamp == stamp;
+        if let Some(known) = known.as_ref().filter(is_current) {
+            return Ok(known.clone());
         }
-        self.parsed.get_or_try(path, || {
-            let content = self.read_limited(path)?;
-            let root = self.parse_text(content.text(path)?, path)?;
-            Ok(Parsed { root: Arc::new(root), was_encrypted: content.was_encrypted })
-        })
+        let content = self.read_limited(path)?;
+        let text_hash =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((&content.bytes, content.was_encrypted));
+        let parsed = match known.filter(|known| known.text_hash == text_hash) {
+            Some(known) => Parsed { stamp, ..known },
+            None => {
+                let root = Arc::new(self.parse_text(content.text(path)?, path)?);
+                Parsed { root, vars: Arc::default(), stamp, text_hash, was_encrypted: content.was_encrypted }
+            }
+        };
+        self.parsed.lock().insert(path.to_owned(), parsed.clone());
+        Ok(parsed)
     }
 
     pub(crate) fn parse_text(&self, text: &str, path: &Path) -> Result<Node> {
@@ -297,4 +302,19 @@ pub(crate) fn check_folder_depth(dir: &Path, depth: usize) -> Result<()> {
         .hint("look for a link to a folder above it"));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_read_again_though_its_size_and_mtime_stay() {
+        let (files, file) = (Files::new(Arc::default()), tempfile::NamedTempFile::new().unwrap());
+        for number in [1, 2, 2, 3] {
+            fs::write(&file, format!("a: {number}")).unwrap();
+            file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+            assert_eq!(files.vars(file.path()).unwrap()["a"], Value::Int(number));
+        }
+    }
 }

@@ -7,10 +7,9 @@ use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, SystemTime},
 };
 
-use moorline_project::{Diagnostic, vault::is_encrypted};
+use moorline_project::{Diagnostic, Stamp, vault::is_encrypted};
 use moorline_protocol::{Offer, OfferKind, sha1_hex};
 use moorline_template::Marks;
 use moorline_transport::{Content, Job};
@@ -20,13 +19,9 @@ use sha1::{Digest, Sha1};
 use super::Request;
 use crate::fault::{Fault, Result};
 
-/// A file's times move in steps, so one that is younger than this could change and keep them.
-const SETTLED: Duration = Duration::from_millis(100);
-
 #[derive(Clone)]
 struct Hashed {
-    /// The inode, the size and the time of the last change.
-    stamp: (u64, u64, i64, i64),
+    stamp: Option<Stamp>,
     sha1: String,
     is_encrypted: bool,
 }
@@ -37,18 +32,14 @@ pub(crate) struct Hashes(Mutex<HashMap<PathBuf, Arc<Mutex<Option<Hashed>>>>>);
 
 impl Hashes {
     fn of(&self, path: &Path, found: &Metadata) -> io::Result<Hashed> {
-        let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
+        let stamp = Stamp::of(found);
         let slot = self.0.lock().entry(path.to_owned()).or_default().clone();
         let mut known = slot.lock();
-        if let Some(hashed) = known.as_ref().filter(|known| known.stamp == stamp) {
+        if let Some(hashed) = known.as_ref().filter(|known| stamp.is_some() && known.stamp == stamp) {
             return Ok(hashed.clone());
         }
-        let changed = SystemTime::UNIX_EPOCH + Duration::new(stamp.2.unsigned_abs(), stamp.3 as u32);
-        let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLED);
         let (sha1, is_encrypted) = hash_file(path)?;
-        let hashed = Hashed { stamp, sha1, is_encrypted };
-        *known = is_settled.then(|| hashed.clone());
-        Ok(hashed)
+        Ok(known.insert(Hashed { stamp, sha1, is_encrypted }).clone())
     }
 }
 
