@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use moorline_template::{Map, Marks, Origin, Value};
+use moorline_template::{Map, Marks, Origin};
 use parking_lot::Mutex;
 
 use crate::{
@@ -29,6 +29,10 @@ pub struct FileContent {
 }
 
 impl FileContent {
+    pub fn marks(&self) -> Marks {
+        if self.was_encrypted { Marks::SECRET } else { Marks::empty() }
+    }
+
     /// The content as text. `path` is for the error.
     pub fn text(&self, path: &Path) -> Result<&str> {
         str::from_utf8(&self.bytes).map_err(|error| {
@@ -46,7 +50,6 @@ struct Parsed {
     /// A play may rewrite a file before it includes the file again. These tell whether it has.
     stamp: Option<Stamp>,
     text_hash: u64,
-    was_encrypted: bool,
 }
 
 /// Values by path. The lock is not held while one is made, so two threads may both make it.
@@ -152,15 +155,14 @@ impl Files {
         Ok(self.parse(path)?.root)
     }
 
-    /// The mapping in a file. Each scalar of an encrypted file is marked secret.
+    /// The mapping in a file. What an encrypted file holds is marked secret.
     pub fn vars(&self, path: &Path) -> Result<Arc<Map>> {
-        let Parsed { root, vars, was_encrypted, .. } = self.parse(path)?;
-        let read = || match marked_value(&root, was_encrypted) {
-            Value::Map(vars) => Ok(vars),
-            Value::List(items) if items.is_empty() => Ok(Arc::default()),
-            _ if root.is_null() => Ok(Arc::default()),
-            _ => Err(Diagnostic::at(&root.origin, "a file of variables must hold a mapping")
-                .hint("write each variable as `name: value`")),
+        let Parsed { root, vars, .. } = self.parse(path)?;
+        let read = || {
+            root.to_variables().or_else(|| root.is_blank().then(Arc::default)).ok_or_else(|| {
+                Diagnostic::at(&root.origin, "a file of variables must hold a mapping")
+                    .hint("write each variable as `name: value`")
+            })
         };
         vars.get_or_init(read).clone()
     }
@@ -223,30 +225,32 @@ impl Files {
         let parsed = match known.filter(|known| known.text_hash == text_hash) {
             Some(known) => Parsed { stamp, ..known },
             None => {
-                let root = Arc::new(self.parse_text(content.text(path)?, path)?);
-                Parsed { root, vars: Arc::default(), stamp, text_hash, was_encrypted: content.was_encrypted }
+                let root = Arc::new(self.parse_text(content.text(path)?, path, content.marks())?);
+                Parsed { root, vars: Arc::default(), stamp, text_hash }
             }
         };
         self.parsed.lock().insert(path.to_owned(), parsed.clone());
         Ok(parsed)
     }
 
-    pub(crate) fn parse_text(&self, text: &str, path: &Path) -> Result<Node> {
+    pub(crate) fn parse_text(&self, text: &str, path: &Path, marks: Marks) -> Result<Node> {
         let false_key = yaml::false_key(text, path);
         let document =
-            yaml::parse_document(text, path.into(), &self.vault).map_err(|error| match &false_key {
-                // The parser notices on the same line or on the next.
-                Some(cause)
-                    if cause
-                        .origin
-                        .as_ref()
-                        .zip(error.origin.as_ref())
-                        .is_some_and(|(cause, seen)| seen.line.abs_diff(cause.line) <= 1) =>
-                {
-                    cause.clone()
-                }
-                _ => error,
-            })?;
+            yaml::parse_document(text, path.into(), &self.vault, marks).map_err(
+                |error| match &false_key {
+                    // The parser notices on the same line or on the next.
+                    Some(cause)
+                        if cause
+                            .origin
+                            .as_ref()
+                            .zip(error.origin.as_ref())
+                            .is_some_and(|(cause, seen)| seen.line.abs_diff(cause.line) <= 1) =>
+                    {
+                        cause.clone()
+                    }
+                    _ => error,
+                },
+            )?;
         false_key.into_iter().for_each(|warning| self.warn(warning));
         for duplicate in document.duplicates {
             match self.duplicate_keys {
@@ -274,11 +278,6 @@ pub(crate) fn read_limited(stream: impl Read) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is past the limit of {} MiB", yaml::MAX_BYTES >> 20)));
     }
     Ok(bytes)
-}
-
-pub(crate) fn marked_value(node: &Node, is_secret: bool) -> Value {
-    let marks = if is_secret { Marks::SECRET } else { Marks::empty() };
-    node.to_value_with(&|scalar| scalar.clone().with_marks(marks))
 }
 
 /// The names in a folder, sorted.
@@ -314,7 +313,7 @@ mod tests {
         for number in [1, 2, 2, 3] {
             fs::write(&file, format!("a: {number}")).unwrap();
             file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
-            assert_eq!(files.vars(file.path()).unwrap()["a"], Value::Int(number));
+            assert_eq!(files.vars(file.path()).unwrap()["a"], i64::into(number));
         }
     }
 }

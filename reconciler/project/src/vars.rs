@@ -9,15 +9,21 @@ use crate::{Config, Diagnostic, Files, HashBehaviour, Result, args, yaml};
 /// Sets each variable of `from` in `into`.
 pub fn merge_vars(into: &mut Map, from: &Map, behaviour: HashBehaviour) {
     for (name, value) in from {
-        match (behaviour, into.get_mut(name), value) {
-            (HashBehaviour::Merge, Some(Value::Map(old)), Value::Map(new)) => {
-                merge_vars(Arc::make_mut(old), new, behaviour);
-            }
-            _ => {
-                into.insert(name.clone(), value.clone());
-            }
+        match into.get_mut(name).filter(|_| behaviour == HashBehaviour::Merge) {
+            Some(old) => *old = merged(std::mem::take(old), value),
+            None => drop(into.insert(name.clone(), value.clone())),
         }
     }
+}
+
+/// Of two mappings, one with the marks of both. Otherwise, the new value.
+fn merged(old: Value, new: &Value) -> Value {
+    let (Value::Map(below), Value::Map(above)) = (old.unmarked(), new.unmarked()) else { return new.clone() };
+    let (mut map, marks) = (below.clone(), old.marks() | new.marks());
+    // So that the map need not be copied.
+    drop(old);
+    merge_vars(Arc::make_mut(&mut map), above, HashBehaviour::Merge);
+    Value::Map(map).with_marks(marks)
 }
 
 /// Refuses a name that a template could not read.

@@ -65,6 +65,14 @@ impl Value {
         if marks.is_empty() { self } else { Self::Marked(Arc::new(Marked { value: self, marks })) }
     }
 
+    /// The marks around it, and not those of its parts.
+    pub fn marks(&self) -> Marks {
+        match self {
+            Self::Marked(marked) => marked.marks | marked.value.marks(),
+            _ => Marks::empty(),
+        }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),

@@ -125,9 +125,9 @@ impl Plugin<'_> {
         for (name, expression) in entries(self.root, "compose")? {
             let renderer = self.templar.renderer(scope.clone());
             let value = self.value(&renderer, expression, inventory.host_name(host))?;
-            vars.extend(
-                name.to_key().zip(value.map(|value| value.with_marks(renderer.marks() & Marks::SECRET))),
-            );
+            vars.extend(name.to_key().zip(
+                value.map(|value| value.with_marks(renderer.marks() & (Marks::SECRET | Marks::UNTRUSTED))),
+            ));
             inventory.is_dynamic |= renderer.marks().contains(Marks::EXTERNAL);
         }
         inventory.set_host_vars(host, &Arc::new(vars));

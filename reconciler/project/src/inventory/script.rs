@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use indexmap::IndexSet;
-use moorline_template::Map;
+use moorline_template::{Map, Marks};
 
 use super::{
     GroupId, HostId, Inventory,
@@ -18,7 +18,7 @@ pub fn read(inventory: &mut Inventory, script: &Path, files: &Files) -> Result<(
         parse(program::stdout(program::command(script, config).args(arguments), &what)?, &what, files)
     };
     let listing = ask(&inventory.config, &["--list"])?;
-    read_listing(inventory, &listing, |config, host| variables(&ask(config, &["--host", host])?, false))
+    read_listing(inventory, &listing, |config, host| variables(&ask(config, &["--host", host])?))
 }
 
 /// Comes before a program is run.
@@ -33,7 +33,7 @@ pub fn permit(inventory: &mut Inventory, what: &str) -> Result<()> {
 pub fn parse(output: Vec<u8>, what: &str, files: &Files) -> Result<Node> {
     let text =
         String::from_utf8(output).map_err(|_| Diagnostic::new(format!("{what} did not print UTF-8")))?;
-    files.parse_text(&text, Path::new(&format!("the output of {what}")))
+    files.parse_text(&text, Path::new(&format!("the output of {what}")), Marks::empty())
 }
 
 /// `ask` gives a host's variables, if the listing has no `_meta.hostvars`.
@@ -53,9 +53,7 @@ pub fn read_listing(
     for host in hosts {
         let name = inventory.host_name(host);
         let vars = match &given {
-            Some(given) => {
-                given.get(&**name).map(|vars| variables(vars, false)).transpose()?.unwrap_or_default()
-            }
+            Some(given) => given.get(&**name).map(|vars| variables(vars)).transpose()?.unwrap_or_default(),
             None => ask(&inventory.config, name)?,
         };
         inventory.set_host_vars(host, &vars);
@@ -90,7 +88,7 @@ fn read_group(
         hosts.insert(host);
     }
     if let Some(vars) = vars {
-        inventory.set_group_vars(group, Arc::unwrap_or_clone(variables(vars, false)?))?;
+        inventory.set_group_vars(group, Arc::unwrap_or_clone(variables(vars)?))?;
     }
     for child in children {
         let child = inventory.group(&name_of(child, "group")?)?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use moorline_pyregex::Regex;
-use moorline_template::{Map, Marks, Origin, Value};
+use moorline_template::{Map, Origin, Value};
 
 use super::{GroupId, Inventory, UNGROUPED, address, constructed, ini, plugin, script, toml, tree};
 use crate::{
@@ -130,22 +130,22 @@ impl Inventory {
             return script::read(self, path, files);
         }
         let content = files.read_limited(path)?;
-        let (text, is_secret) = (content.text(path)?, content.was_encrypted);
+        let (text, marks) = (content.text(path)?, content.marks());
         let extension = path.extension().map(|end| format!(".{}", end.to_string_lossy().to_lowercase()));
         let is_named_yaml = extension.as_ref().is_some_and(|end| self.config.vars_extensions.contains(end));
         let is_toml = extension.as_deref() == Some(".toml");
         if is_toml && self.is_enabled("toml") {
-            return tree::Reader { inventory: self, files, is_secret }.read(&toml::parse(text, path)?);
+            return tree::Reader { inventory: self, files }.read(&toml::parse(text, path, marks)?);
         }
         let mut yaml_error = None;
         if is_named_yaml || extension.is_none() {
-            match files.parse_text(text, path) {
+            match files.parse_text(text, path, marks) {
                 Ok(root) if root.is_null() => return Ok(()),
                 Ok(root) if root.get("plugin").is_some_and(|name| name.text().is_some()) => {
                     return self.read_plugin(&root, path, files);
                 }
                 Ok(root) if tree::is_tree(&root) && self.is_enabled("yaml") => {
-                    return tree::Reader { inventory: self, files, is_secret }.read(&root);
+                    return tree::Reader { inventory: self, files }.read(&root);
                 }
                 Ok(root) => yaml_error = Some(not_a_tree(&root)),
                 Err(error) => yaml_error = Some(error),
@@ -158,7 +158,7 @@ impl Inventory {
             return Err(Diagnostic::new(format!("{} is in no format that is enabled", path.display()))
                 .hint("see `enable_plugins` in the [inventory] section of ansible.cfg"));
         }
-        let marks = if is_secret { Marks::SECRET } else { Marks::empty() };
+
         ini::read(self, text, path, marks, files).map_err(|error| match yaml_error {
             _ if text.starts_with("#!") => error.hint("if this is a script, run `chmod +x` on it"),
             Some(yaml_error) if is_named_yaml => yaml_error,

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use moorline_template::{Origin, Value};
+use moorline_template::{Marks, Origin, Value};
 use toml::de::{DeTable, DeValue};
 
 use crate::{Diagnostic, Node, NodeKind, Result};
@@ -10,20 +10,20 @@ use crate::{Diagnostic, Node, NodeKind, Result};
 struct Source {
     file: Arc<Path>,
     line_starts: Vec<usize>,
+    marks: Marks,
 }
 
 /// The tree that the same inventory would be in YAML.
-pub fn parse(text: &str, file: &Path) -> Result<Node> {
+pub fn parse(text: &str, file: &Path, marks: Marks) -> Result<Node> {
     let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let source = Source { file: file.into(), line_starts };
+    let source = Source { file: file.into(), line_starts, marks };
     let table = DeTable::parse(text).map_err(|error| {
         Diagnostic::at(&source.origin(error.span().unwrap_or_default().start), error.message())
     })?;
     let mut root = source.node(&DeValue::Table(table.into_inner()), 0)?;
     for (key, section) in entries(&mut root).iter_mut().flat_map(|(_, group)| entries(group)) {
         if let (Some("children"), NodeKind::List(names)) = (key.text(), &section.kind) {
-            let empty =
-                |name: &Node| Node { origin: name.origin.clone(), kind: NodeKind::Scalar(Value::Null) };
+            let empty = |name: &Node| Node { kind: NodeKind::Scalar(Value::Null), ..name.clone() };
             section.kind = NodeKind::Map(names.iter().map(|name| (name.clone(), empty(name))).collect());
         }
     }
@@ -68,6 +68,6 @@ impl Source {
                 NodeKind::Map(entries)
             }
         };
-        Ok(Node { origin, kind })
+        Ok(Node { origin, kind, marks: self.marks })
     }
 }

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use moorline_template::{Map, Value};
+use moorline_template::Map;
 
 use super::{GroupId, Inventory};
-use crate::{Diagnostic, Files, Node, NodeKind, Result, files::marked_value};
+use crate::{Diagnostic, Files, Node, NodeKind, Result};
 
 const SECTIONS: [&str; 3] = ["hosts", "vars", "children"];
 
 pub struct Reader<'a> {
     pub inventory: &'a mut Inventory,
     pub files: &'a Files,
-    pub is_secret: bool,
 }
 
 /// Whether a document has the shape of an inventory, as an INI file that happens to be valid YAML has not.
@@ -51,7 +50,7 @@ impl Reader<'_> {
     fn section(&mut self, group: GroupId, key: &Node, section: &Node) -> Result<()> {
         match key.text().unwrap_or_default() {
             "vars" => {
-                let vars = variables(section, self.is_secret)?;
+                let vars = variables(section)?;
                 self.inventory.set_group_vars(group, Arc::unwrap_or_clone(vars))?;
             }
             "children" => {
@@ -62,8 +61,7 @@ impl Reader<'_> {
             }
             "hosts" => {
                 for (name, vars) in entries(section, "`hosts`")? {
-                    let vars =
-                        vars.map(|vars| variables(vars, self.is_secret)).transpose()?.unwrap_or_default();
+                    let vars = vars.map(variables).transpose()?.unwrap_or_default();
                     self.inventory.add_range(
                         &name_of(name, "host")?,
                         group,
@@ -105,12 +103,10 @@ pub fn name_of(node: &Node, what: &str) -> Result<String> {
     name.ok_or_else(|| Diagnostic::at(&node.origin, format!("a {what}'s name must be text")).hint("quote it"))
 }
 
-pub fn variables(node: &Node, is_secret: bool) -> Result<Arc<Map>> {
-    match marked_value(node, is_secret) {
-        Value::Map(vars) => Ok(vars),
-        Value::List(items) if items.is_empty() => Ok(Arc::default()),
-        _ if node.is_null() || node.text() == Some("") => Ok(Arc::default()),
-        _ => Err(Diagnostic::at(&node.origin, "variables must be a mapping")
-            .hint("write each variable as `name: value`, on a line of its own")),
-    }
+pub fn variables(node: &Node) -> Result<Arc<Map>> {
+    let is_empty = node.is_blank() || node.text() == Some("");
+    node.to_variables().or_else(|| is_empty.then(Arc::default)).ok_or_else(|| {
+        Diagnostic::at(&node.origin, "variables must be a mapping")
+            .hint("write each variable as `name: value`, on a line of its own")
+    })
 }

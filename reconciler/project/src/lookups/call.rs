@@ -97,11 +97,7 @@ impl Call<'_> {
             self.renderer.mark(Marks::SECRET);
         }
         let content = self.files.read_limited(path).map_err(from_diagnostic)?;
-        self.renderer.mark(if content.was_encrypted {
-            Marks::SECRET | Marks::UNTRUSTED
-        } else {
-            Marks::UNTRUSTED
-        });
+        self.renderer.mark(content.marks() | Marks::UNTRUSTED);
         Ok(content)
     }
 

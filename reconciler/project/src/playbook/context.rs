@@ -101,7 +101,7 @@ impl Context {
 }
 
 fn variables(node: &Node) -> Result<Arc<Map>> {
-    let Value::Map(vars) = node.to_value() else {
+    let Some(vars) = node.to_variables() else {
         return Err(Diagnostic::at(&node.origin, "`vars` must be a mapping")
             .hint("write each variable as `name: value`, with no `- ` before it"));
     };

@@ -185,7 +185,11 @@ impl Draft<'_> {
             let own = context.read(&mut entries, Level::Role)?;
             let (role, name) = (entries.take_value("role"), entries.take_value("name"));
             let params = entries.take_matching(|_| true).into_iter();
-            (role.or(name), own, params.map(|(name, _, value)| (Key::from(name), value.to_value())).collect())
+            (
+                role.or(name),
+                own,
+                params.map(|(name, _, value)| (Key::from(name), value.to_marked())).collect(),
+            )
         };
         let opened = name.ok_or_else(|| Diagnostic::new("this item names no role")).and_then(|name| {
             let request =

@@ -32,7 +32,7 @@ impl Draft<'_> {
         let looping = looping(&mut entries)?;
         let register = entries.take("register").map(register).transpose()?.unwrap_or_default();
         let listen = if parent.place.is_handler { entries.take("listen") } else { None };
-        let written = action::read(&mut entries)?;
+        let mut written = action::read(&mut entries)?;
         if written.is_local {
             context.keywords.insert(0, (Keyword::DelegateTo, "localhost".into()));
         }
@@ -52,6 +52,10 @@ impl Draft<'_> {
                 .map_err(|e| e.or_at(&node.origin));
         }
         let kind = self.kind(&written, &context).map_err(|error| error.or_at(written.origin))?;
+        if !node.marks.is_empty() && matches!(kind, Kind::Module(_) | Kind::Templated(_)) {
+            // This layer sets nothing, but marks each render of the arguments.
+            written.args.push(Value::from(Map::new()).with_marks(node.marks));
+        }
         let label = name.map_or_else(|| written.module.clone(), source_text);
         Ok(vec![Step::Task(Arc::new(Task {
             origin: node.origin.clone(),
@@ -143,7 +147,8 @@ fn looping(entries: &mut Entries) -> Result<Option<Loop>> {
     if items.is_null() {
         return Err(Diagnostic::at(&items.origin, "this loop has nothing to go over"));
     }
-    Ok(Some(Loop { lookup, items: items.to_value(), control }))
+    let items = if let NodeKind::Scalar(one) = &items.kind { one.clone() } else { items.to_marked() };
+    Ok(Some(Loop { lookup, items, control }))
 }
 
 fn loop_control(node: &Node) -> Result<LoopControl> {

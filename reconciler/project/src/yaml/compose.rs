@@ -39,18 +39,20 @@ struct Composer<'a> {
     text: &'a str,
     file: Arc<Path>,
     vault: &'a Arc<Vault>,
+    marks: Marks,
     anchors: HashMap<String, Node>,
     aliased_nodes: usize,
     duplicates: Vec<Diagnostic>,
 }
 
-pub fn compose(text: &str, file: Arc<Path>, vault: &Arc<Vault>) -> Result<Document> {
+pub fn compose(text: &str, file: Arc<Path>, vault: &Arc<Vault>, marks: Marks) -> Result<Document> {
     let source = json::Tokens::new(text).map_or_else(|| Source::Yaml(Parser::new(text)), Source::Json);
     let mut composer = Composer {
         source,
         text,
         file,
         vault,
+        marks,
         anchors: HashMap::new(),
         aliased_nodes: 0,
         duplicates: Vec::new(),
@@ -97,7 +99,7 @@ impl Composer<'_> {
             (Event::DocumentStart, _) => self.next()?,
             (Event::StreamEnd, _) => {
                 let origin = self.origin(Position { line: 1, column: 1 });
-                return Ok(Node { origin, kind: NodeKind::Scalar(Value::Null) });
+                return Ok(Node { origin, kind: NodeKind::Scalar(Value::Null), marks: self.marks });
             }
             other => other,
         };
@@ -129,7 +131,7 @@ impl Composer<'_> {
             }
             _ => return Err(Diagnostic::at(&origin, "invalid YAML: a value is missing")),
         };
-        let node = Node { origin, kind };
+        let node = Node { origin, kind, marks: self.marks };
         if let Some(name) = anchor
             && self.anchors.insert(name, node.clone()).is_some()
         {

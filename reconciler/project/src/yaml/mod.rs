@@ -7,7 +7,7 @@ mod scalar;
 
 use std::{path::Path, sync::Arc};
 
-use moorline_template::{Key, Map, Origin, Value};
+use moorline_template::{Key, Map, Marks, Origin, Value};
 
 use crate::{Diagnostic, Result, Vault};
 
@@ -18,6 +18,8 @@ pub(crate) const MAX_BYTES: usize = 64 << 20;
 pub struct Node {
     pub origin: Origin,
     pub kind: NodeKind,
+    /// Secret, if its file is encrypted.
+    pub marks: Marks,
 }
 
 #[derive(Clone, Debug)]
@@ -30,17 +32,33 @@ pub enum NodeKind {
 
 impl Node {
     pub fn to_value(&self) -> Value {
-        self.to_value_with(&Value::clone)
+        match &self.kind {
+            NodeKind::Scalar(value) => value.clone(),
+            _ => self.with_parts(Self::to_value),
+        }
     }
 
-    /// Passes each scalar that is not a key through `convert`.
-    pub(crate) fn to_value_with(&self, convert: &impl Fn(&Value) -> Value) -> Value {
+    /// The value with its marks. A list or a mapping has them on its parts, so that it can still be merged.
+    pub(crate) fn to_marked(&self) -> Value {
+        self.with_parts(|part| part.to_value().with_marks(self.marks))
+    }
+
+    /// A mapping's entries, each with its marks.
+    pub(crate) fn to_variables(&self) -> Option<Arc<Map>> {
+        match self.with_parts(Self::to_marked) {
+            Value::Map(vars) => Some(vars),
+            _ => None,
+        }
+    }
+
+    /// A scalar is its own one part.
+    fn with_parts(&self, convert: impl Fn(&Self) -> Value) -> Value {
         match &self.kind {
-            NodeKind::Scalar(value) => convert(value),
-            NodeKind::List(items) => items.iter().map(|item| item.to_value_with(convert)).collect(),
+            NodeKind::Scalar(_) => convert(self),
+            NodeKind::List(items) => items.iter().map(convert).collect(),
             NodeKind::Map(entries) => entries
                 .iter()
-                .filter_map(|(key, value)| Some((key.to_key()?, value.to_value_with(convert))))
+                .filter_map(|(key, value)| Some((key.to_key()?, convert(value))))
                 .collect::<Map>()
                 .into(),
         }
@@ -68,6 +86,11 @@ impl Node {
         entries.iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
     }
 
+    /// Whether it is null or an empty list, which may both stand for an empty mapping.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.is_null() || matches!(&self.kind, NodeKind::List(items) if items.is_empty())
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.kind, NodeKind::Scalar(Value::Null))
     }
@@ -80,14 +103,19 @@ pub(crate) struct Document {
 }
 
 pub fn parse(text: &str, file: Arc<Path>, vault: &Arc<Vault>) -> Result<Node> {
-    Ok(parse_document(text, file, vault)?.root)
+    Ok(parse_document(text, file, vault, Marks::empty())?.root)
 }
 
-pub(crate) fn parse_document(text: &str, file: Arc<Path>, vault: &Arc<Vault>) -> Result<Document> {
+pub(crate) fn parse_document(
+    text: &str,
+    file: Arc<Path>,
+    vault: &Arc<Vault>,
+    marks: Marks,
+) -> Result<Document> {
     if text.len() > MAX_BYTES {
         return Err(too_large(&file));
     }
-    compose::compose(text.trim_start_matches('\u{feff}'), file, vault)
+    compose::compose(text.trim_start_matches('\u{feff}'), file, vault, marks)
 }
 
 /// The first line on which a no-break space, as in text copied from a web page, follows what looks like a key.

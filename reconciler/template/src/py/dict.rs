@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::Py;
-use crate::{Key, Map, Renderer, Result, Value, budget};
+use crate::{Key, Map, Marks, Renderer, Result, Value, budget};
 
 pub type Fields = IndexMap<Key, Py, foldhash::fast::RandomState>;
 
@@ -115,7 +115,13 @@ impl Dict {
 impl State {
     fn keys(&self) -> Vec<Key> {
         match self {
-            Self::Stored { map: Some(map), .. } => map.keys().cloned().collect(),
+            Self::Stored { map: Some(map), renderer, .. } => {
+                // A key is as secret as its value: both come from one encrypted file.
+                if map.values().any(|value| value.marks().contains(Marks::SECRET)) {
+                    renderer.mark(Marks::SECRET);
+                }
+                map.keys().cloned().collect()
+            }
             Self::Stored { renderer, .. } => renderer.scope().names().into_iter().map(Key::Text).collect(),
             Self::Own(fields) => fields.keys().cloned().collect(),
         }
