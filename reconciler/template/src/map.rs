@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use indexmap::{Equivalent, IndexMap};
 
-use crate::{Text, Value};
+use crate::{Scope, Text, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -94,3 +94,13 @@ impl From<Text> for Key {
 
 /// Search it with a `&str` or a `&Key`.
 pub type Map = IndexMap<Key, Value>;
+
+impl Scope for Map {
+    fn get(&self, name: &str) -> Option<Value> {
+        IndexMap::get(self, name).cloned()
+    }
+
+    fn names(&self) -> Vec<Text> {
+        self.keys().map(|name| name.to_string().into()).collect()
+    }
+}

@@ -1,8 +1,10 @@
 //! What a templar gets from outside this crate.
 
+use std::path::{Path, PathBuf};
+
 use crate::{Map, RenderError, Renderer, Value};
 
-/// The native lookups, and the repository's way to read YAML.
+/// The native lookups, and the repository's way to read YAML and to see the controller.
 pub trait Lookups: Send + Sync {
     /// `name` is as written: short or fully qualified.
     fn has(&self, name: &str) -> bool;
@@ -20,6 +22,19 @@ pub trait Lookups: Send + Sync {
 
     /// One YAML document, for `from_yaml`. Templates in the result count as plain text.
     fn parse_yaml(&self, text: &str) -> Result<Value, String>;
+
+    /// Where a path that a template names really is. The default is this process's view, here and below.
+    fn locate(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
+
+    /// A variable of the environment.
+    fn environment(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+
+    /// Comes before a template looks for a file to include.
+    fn note(&self, _path: &Path) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -13,7 +13,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use moorline_engine::{Project, Sources};
 use moorline_project::{Config, Files, Inventory, LookupPolicy, NativeLookups, args, yaml};
 use moorline_protocol::{Call, Reply, frame};
-use moorline_template::{FileOptions, Lookups, Map, RenderError, Renderer, Scope, Templar, Text, Value};
+use moorline_template::{FileOptions, Lookups, Map, RenderError, Renderer, Templar, Value};
 use moorline_transport::{HostKeyPolicy, NewHosts};
 use tempfile::TempDir;
 
@@ -102,19 +102,6 @@ fn arguments(input: &[u8]) {
     assert_eq!(args::parse(&format!("key=\"{plain}\""), false).unwrap().named, [("key".to_owned(), plain)]);
 }
 
-#[derive(Debug)]
-struct Variables(Value);
-
-impl Scope for Variables {
-    fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned()
-    }
-
-    fn names(&self) -> Vec<Text> {
-        self.0.as_map().unwrap().keys().map(|name| name.to_string().into()).collect()
-    }
-}
-
 /// No lookups, so that no input reads this machine's files.
 struct OnlyYaml(NativeLookups);
 
@@ -134,8 +121,8 @@ impl Lookups for OnlyYaml {
 
 fn jinja(input: &[u8]) {
     const VARIABLES: &str = include_str!("../../../reconciler/template/tests/cases/vars.json");
-    static SCOPE: LazyLock<Arc<Variables>> =
-        LazyLock::new(|| Variables(read_yaml(VARIABLES).unwrap()).into());
+    static SCOPE: LazyLock<Arc<Map>> =
+        LazyLock::new(|| read_yaml(VARIABLES).unwrap().as_map().unwrap().clone().into());
     let source = String::from_utf8_lossy(input);
     let renderer =
         Templar::new(Arc::new(OnlyYaml(NativeLookups::new(files(), &CONFIG, QUIET)))).renderer(SCOPE.clone());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use moorline_template::{
-    ErrorKind, Map, Marks, PluginKind, RenderError, Renderer, Scope, SourceKind, Templar, Text, Value,
+    ErrorKind, Map, Marks, PluginKind, RenderError, Renderer, SourceKind, Templar, Value,
 };
 
 use super::{HostId, Inventory, sanitized};
@@ -15,19 +15,6 @@ struct Plugin<'a> {
     templar: Templar,
     /// Whether an expression that fails is an error, and not just passed over.
     is_strict: bool,
-}
-
-#[derive(Debug)]
-struct Variables(Map);
-
-impl Scope for Variables {
-    fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned()
-    }
-
-    fn names(&self) -> Vec<Text> {
-        self.0.keys().map(|name| name.to_string().into()).collect()
-    }
 }
 
 pub fn read(inventory: &mut Inventory, root: &Node, files: &Files) -> Result<()> {
@@ -96,7 +83,7 @@ impl Plugin<'_> {
         vars.insert("inventory_hostname".into(), name.clone().into());
         vars.insert("inventory_hostname_short".into(), short_name.into());
         vars.insert("group_names".into(), inventory.group_names(name).into_iter().collect());
-        Ok(self.templar.renderer(Arc::new(Variables(vars))))
+        Ok(self.templar.renderer(Arc::new(vars)))
     }
 
     /// `None` for a failure that is passed over.

@@ -11,7 +11,10 @@ mod tables;
 mod url;
 mod variables;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use call::{Call, Options};
 use moorline_template::{ErrorKind, Lookups, Map, RenderError, Renderer, Value};
@@ -102,6 +105,18 @@ impl Lookups for NativeLookups {
             None => error.message,
         })
     }
+
+    fn locate(&self, path: &Path) -> PathBuf {
+        self.policy.path_to_read(&self.config.base_dir.join(path))
+    }
+
+    fn environment(&self, name: &str) -> Option<String> {
+        self.config.env.get(name).cloned()
+    }
+
+    fn note(&self, path: &Path) {
+        self.files.consulted.note(path);
+    }
 }
 
 fn find(name: &str) -> Option<Lookup> {
@@ -135,4 +150,27 @@ fn random_below(bound: usize) -> Outcome<usize> {
     let random =
         getrandom::u64().map_err(|error| failed(format!("the system gave no random bytes: {error}")))?;
     Ok((random % bound as u64) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use moorline_template::{FileOptions, Templar};
+
+    use super::*;
+
+    #[test]
+    fn a_template_rests_on_the_files_that_it_includes() {
+        let (dir, files) = (tempfile::tempdir().unwrap(), Files::new(Arc::default()));
+        let config = Config::load(dir.path(), &Default::default()).unwrap();
+        let templar =
+            Templar::new(Arc::new(NativeLookups::new(files.clone(), &config, LookupPolicy::default())));
+        let source = "{% include 'part.j2' ignore missing %}";
+        templar
+            .renderer(Arc::new(Map::new()))
+            .render_file(&dir.path().join("main.j2"), source, &FileOptions::default())
+            .unwrap();
+        assert!(!files.consulted.has_changed());
+        std::fs::write(dir.path().join("part.j2"), "").unwrap();
+        assert!(files.consulted.has_changed());
+    }
 }

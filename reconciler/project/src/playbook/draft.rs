@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, collections::HashMap, path::Path, rc::Rc, sync::Arc};
 
-use moorline_template::{Map, Origin, Scope, Text, Value};
+use moorline_template::{Map, Origin, Text, Value};
 
 use super::{Context, Loader, Role, Task};
 use crate::{Diagnostic, Result};
@@ -76,22 +76,9 @@ impl<'a> Draft<'a> {
         vars.extend(role.into_iter().flat_map(|role| {
             [("role_path".into(), path(&role.path)), ("role_name".into(), role.name.clone().into())]
         }));
-        self.loader.templar.renderer(Arc::new(Known(vars))).render(value).map_err(|error| {
+        self.loader.templar.renderer(Arc::new(vars)).render(value).map_err(|error| {
             Diagnostic::from(error)
                 .hint("an import is read before any host is known; to use a host's variables, use an include")
         })
-    }
-}
-
-#[derive(Debug)]
-struct Known(Map);
-
-impl Scope for Known {
-    fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned()
-    }
-
-    fn names(&self) -> Vec<Text> {
-        self.0.keys().map(|name| name.to_string().into()).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Filters and tests that look at the controller: its files, accounts, environment and clock.
 
 use std::{
-    env, fs,
+    fs,
     io::Read,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -30,7 +30,7 @@ pub const FILTERS: Table = &[
 
 macro_rules! path_is {
     ($question:expr) => {
-        |path, args| Ok($question(outside(path, args)?).into())
+        |path, args| Ok($question(&outside(path, args)?).into())
     };
 }
 
@@ -53,9 +53,12 @@ pub const TESTS: Table = &[
 ];
 
 /// A path whose answer may change while the repository does not.
-fn outside<'a>(path: &'a Py, args: &Args) -> Result<&'a Path> {
+fn outside(path: &Py, args: &Args) -> Result<PathBuf> {
     args.renderer.mark(Marks::EXTERNAL);
-    path.str().map(Path::new)
+    Ok(match path.str()? {
+        "" => PathBuf::new(),
+        name => args.renderer.templar().lookups().locate(Path::new(name)),
+    })
 }
 
 /// The fields of the first account whose field number `field` is `wanted`.
@@ -70,7 +73,7 @@ fn expand_user(path: &Py, args: &Args) -> Result<Py> {
     args.renderer.mark(Marks::EXTERNAL);
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match user {
-        "" => env::home_dir().map(|home| home.to_string_lossy().into_owned()),
+        "" => args.renderer.templar().lookups().environment("HOME"),
         _ => account(0, user).and_then(|fields| fields.into_iter().nth(5)),
     };
     let expanded =
@@ -81,22 +84,29 @@ fn expand_user(path: &Py, args: &Args) -> Result<Py> {
 fn expand_variables(text: &Py, args: &Args) -> Result<Py> {
     let value = |reference: &str| {
         args.renderer.mark(Marks::EXTERNAL | Marks::UNTRUSTED);
-        env::var(reference.trim_matches(['$', '{', '}'])).ok()
+        args.renderer.templar().lookups().environment(reference.trim_matches(['$', '{', '}']))
     };
     Ok(rewritten(&*compiled(r"(?a)\$(?:\w+|\{[^}]*\})")?, text.str()?, value)?.into())
 }
 
 fn file_glob(pattern: &Py, args: &Args) -> Result<Py> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let pattern = moorline_pyregex::wildcard(&outside(pattern, args)?.to_string_lossy());
-    let files =
-        glob::glob_with(pattern.as_str(), options).map_err(failure)?.flatten().filter(|path| path.is_file());
-    Ok(files.map(|path| path.to_string_lossy().into_owned()).collect())
+    let here = outside(&".".into(), args)?;
+    let start = format!("{}/", glob::Pattern::escape(&here.to_string_lossy()));
+    let pattern = moorline_pyregex::wildcard(pattern.str()?).to_string();
+    let is_relative = !pattern.starts_with('/');
+    let found =
+        glob::glob_with(&if is_relative { start + &pattern } else { pattern }, options).map_err(failure)?;
+    let shown = |path: PathBuf| {
+        let relative = path.strip_prefix(&here).ok().filter(|_| is_relative);
+        relative.unwrap_or(&path).to_string_lossy().into_owned()
+    };
+    Ok(found.flatten().filter(|path| path.is_file()).map(shown).collect())
 }
 
 /// Follows links as far as the path exists.
 fn real_path(path: &Py, args: &Args) -> Result<Py> {
-    let absolute = std::path::absolute(Path::new(".").join(outside(path, args)?)).map_err(failure)?;
+    let absolute = std::path::absolute(outside(&".".into(), args)?.join(path.str()?)).map_err(failure)?;
     let step = |resolved: PathBuf, part| {
         let next = resolved.join(part);
         next.canonicalize().unwrap_or_else(|_| normal(&next.to_string_lossy()).into())
@@ -121,7 +131,7 @@ fn is_same_file(path: &Py, args: &Args) -> Result<Py> {
 
 fn is_vaulted_file(path: &Py, args: &Args) -> Result<Py> {
     let (path, mut start) = (outside(path, args)?, Vec::new());
-    let read = fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+    let read = fs::File::open(&path).and_then(|file| file.take(64).read_to_end(&mut start));
     read.map_err(|error| failed!("{}: {error}", path.display()))?;
     Ok(moorline_vault::is_encrypted(&start).into())
 }

@@ -85,8 +85,10 @@ fn shared(a: &[&str], b: &[&str]) -> usize {
 }
 
 fn relative(path: &Py, args: &Args) -> Result<Py> {
-    let absolute =
-        |path| std::path::absolute(path).map(|path| normal(&path.to_string_lossy())).map_err(failure);
+    let here = args.renderer.templar().lookups().locate(".".as_ref());
+    let absolute = |path| {
+        std::path::absolute(here.join(path)).map(|path| normal(&path.to_string_lossy())).map_err(failure)
+    };
     let (path, start) = (absolute(path.str()?)?, absolute(args.bind(["start"])?[0].str_or(".")?)?);
     let (path, start) = (parts(&path), parts(&start));
     let shared = shared(&path, &start);

@@ -37,9 +37,11 @@ pub fn locate(state: &State, wanted: &Py, is_isolated: bool, is_optional: bool) 
     };
     // As in Jinja, a name can't leave the folders that are searched.
     let inside = names.iter().filter(|name| !name.split('/').any(|part| part == ".."));
-    let mut paths =
+    let paths =
         inside.flat_map(|name| folders.iter().map(|folder| folder.join(name.trim_start_matches('/'))));
-    let Some(path) = paths.find(|path| path.is_file()) else {
+    let Some(path) =
+        paths.inspect(|path| run.renderer.templar().lookups().note(path)).find(|path| path.is_file())
+    else {
         if is_optional {
             return Ok(Value::from(Vec::<Value>::new()));
         }

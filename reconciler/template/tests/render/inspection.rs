@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use moorline_template::{ErrorKind, Map, Origin, SourceKind, Value};
 
-use crate::support::{Vars, map, render_file, renderer, templar, template};
+use crate::support::{map, render_file, renderer, templar, template};
 
 fn listed(names: &BTreeSet<String>) -> String {
     names.iter().cloned().collect::<Vec<_>>().join(" ")
@@ -45,7 +45,7 @@ fn an_error_in_a_variable_gives_that_variables_place() {
 
 #[test]
 fn broken_conditions_can_be_allowed() {
-    let lenient = templar().with_broken_conditionals(true).renderer(std::sync::Arc::new(Vars(Map::new())));
+    let lenient = templar().with_broken_conditionals(true).renderer(std::sync::Arc::new(Map::new()));
     for (condition, expected) in [("'text'", true), ("[]", false), ("", true)] {
         assert_eq!(lenient.condition(&condition.into()), Ok(expected));
         assert!(renderer(Map::new()).condition(&condition.into()).is_err());

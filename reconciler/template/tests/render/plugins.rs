@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use moorline_template::{Map, PluginKind, Plugins, RenderError, Renderer, Value};
 
-use crate::support::{Vars, map, templar, template};
+use crate::support::{map, templar, template};
 
 /// Gives back what it was called with.
 struct Echo;
@@ -32,7 +32,7 @@ impl Plugins for Echo {
 
 #[test]
 fn plugins_get_rendered_arguments() {
-    let vars = Vars(map([("list", vec![template("{{ 1 + 1 }}")].into())]));
+    let vars = map([("list", vec![template("{{ 1 + 1 }}")].into())]);
     let renderer = templar().with_plugins(Arc::new(Echo)).renderer(Arc::new(vars));
     let cases = [
         ("list | my.ns.echo(1, a=list)", "filter [[2], 1] {'a': [2]}"),

@@ -4,7 +4,7 @@ use std::{fs, sync::Arc};
 
 use moorline_template::{ErrorKind, Renderer, Value};
 
-use crate::support::{Vars, cases_folder, render_file, templar, trusted};
+use crate::support::{cases_folder, render_file, templar, trusted};
 
 const RESULT: &str = "  => ";
 /// Follows a recorded result from which ours differs, as docs/templates.md says.
@@ -30,7 +30,7 @@ fn outcome(renderer: &Renderer, case: &str) -> Result<Value, (&'static str, Stri
 #[test]
 fn cases_give_what_ansible_gives() {
     let vars: Value = serde_json::from_slice(&fs::read(cases_folder().join("vars.json")).unwrap()).unwrap();
-    let renderer = templar().renderer(Arc::new(Vars(trusted(&vars).as_map().unwrap().clone())));
+    let renderer = templar().renderer(Arc::new(trusted(&vars).as_map().unwrap().clone()));
     let (mut count, mut wrong) = (0, Vec::new());
     let paths = fs::read_dir(cases_folder()).unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "txt")) {

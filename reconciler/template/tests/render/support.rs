@@ -5,20 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use moorline_template::{FileOptions, Lookups, Map, RenderError, Renderer, Scope, Templar, Text, Value};
-
-#[derive(Debug)]
-pub struct Vars(pub Map);
-
-impl Scope for Vars {
-    fn get(&self, name: &str) -> Option<Value> {
-        self.0.get(name).cloned()
-    }
-
-    fn names(&self) -> Vec<Text> {
-        self.0.keys().map(|key| key.to_string().into()).collect()
-    }
-}
+use moorline_template::{FileOptions, Lookups, Map, RenderError, Renderer, Templar, Value};
 
 struct SimpleLookups;
 
@@ -80,5 +67,5 @@ pub fn template(source: &str) -> Value {
 }
 
 pub fn renderer(vars: Map) -> Renderer {
-    templar().renderer(Arc::new(Vars(vars)))
+    templar().renderer(Arc::new(vars))
 }

@@ -7,7 +7,7 @@ use std::sync::{
 
 use moorline_template::{ErrorKind, Map, Marks, Renderer, Scope, Sealed, Text, Unknown, Value};
 
-use crate::support::{Vars, map, render_file, renderer, template};
+use crate::support::{map, render_file, renderer, template};
 
 #[derive(Debug)]
 struct Vaulted;
@@ -143,7 +143,7 @@ impl Scope for Hosts {
             ("fqdn", template("{{ name }}.lan")),
             ("bad", template("{{ 1 / 0 }}")),
         ]);
-        Some(Value::Scope(Arc::new(Vars(vars))))
+        Some(Value::Scope(Arc::new(vars)))
     }
 
     fn names(&self) -> Vec<Text> {
