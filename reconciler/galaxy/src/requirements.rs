@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use moorline_project::{Config, Diagnostic, Files, Node, NodeKind, Result, http::public_url};
+use moorline_project::{Config, Diagnostic, Files, Node, NodeKind, Result, http::public_url, yaml::list};
 use moorline_template::{Origin, Value};
 
 use crate::{collection, range::Range};
@@ -63,14 +63,6 @@ pub fn read_yaml(file: &Path) -> Result<Arc<Node>> {
     Files::new(Arc::default()).yaml(file)
 }
 
-pub fn items<'a>(node: Option<&'a Node>, what: &str) -> Result<&'a [Node]> {
-    match node.filter(|node| !node.is_null()) {
-        None => Ok(&[]),
-        Some(Node { kind: NodeKind::List(items), .. }) => Ok(items),
-        Some(other) => Err(Diagnostic::at(&other.origin, format!("{what} must be a list"))),
-    }
-}
-
 /// A scalar as it was typed, so that the version 1.10 does not become 1.1.
 pub fn written(node: &Node) -> Result<Option<String>> {
     let typed = || {
@@ -120,7 +112,7 @@ impl Requirements {
                 return Err(error.suggest(key.text().unwrap_or_default(), ["roles", "collections"]));
             }
         }
-        for entry in items(roles, "`roles`")? {
+        for entry in list(roles, "`roles`")? {
             match field(entry, "include")? {
                 Some(_) if depth >= MAX_INCLUDE_DEPTH => {
                     return Err(Diagnostic::at(
@@ -134,7 +126,7 @@ impl Requirements {
                     .push(Requirement::role(entry, config).map_err(|error| error.or_at(&entry.origin))?),
             }
         }
-        for entry in items(root.get("collections"), "`collections`")? {
+        for entry in list(root.get("collections"), "`collections`")? {
             self.collections
                 .push(Requirement::collection(entry, config).map_err(|error| error.or_at(&entry.origin))?);
         }
@@ -194,7 +186,7 @@ impl Requirement {
     }
 
     fn collection(entry: &Node, config: &Config) -> Result<Self> {
-        if !items(entry.get("signatures"), "`signatures`")?.is_empty() {
+        if !list(entry.get("signatures"), "`signatures`")?.is_empty() {
             return Err(Diagnostic::new("the signatures of a collection cannot be verified")
                 .hint("install it with ansible-galaxy into `collections_path`, and remove `signatures`"));
         }

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use moorline_project::{Diagnostic, Result};
+use moorline_project::{Diagnostic, Result, yaml::list};
 
 use crate::{
     Doing, Kind, Package,
     fetch::{Fetched, Fetcher, Found},
     range,
-    requirements::{Requirement, Source, field, items, read_yaml},
+    requirements::{Requirement, Source, field, read_yaml},
     server::Server,
     tree,
 };
@@ -132,7 +132,7 @@ fn dependencies(fetcher: &Fetcher, found: &Found) -> Result<Vec<Requirement>> {
         }
         let root = read_yaml(&file)?;
         let listed = if name.starts_with("main") { root.get("dependencies") } else { Some(&*root) };
-        for entry in items(listed, "a role's dependencies")? {
+        for entry in list(listed, "a role's dependencies")? {
             let is_templated = ["role", "name"]
                 .iter()
                 .filter_map(|key| entry.get(key))

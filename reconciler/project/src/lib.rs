@@ -26,6 +26,7 @@ pub use diagnostic::{Diagnostic, Result};
 pub use files::{FileContent, Files};
 pub use inventory::{Entities, Inventory, Selection, VarsSource};
 pub use lookups::{KeptFiles, LookupPolicy, NativeLookups};
+use moorline_template::short_name;
 pub use stamp::Stamp;
 pub use vars::{check_variable_name, extra_vars, merge_vars};
 pub use vault::Vault;
@@ -33,8 +34,3 @@ pub use yaml::{Node, NodeKind};
 
 /// The release of ansible-core whose behaviour is followed.
 pub const ANSIBLE_VERSION: &str = "2.21.6";
-
-/// The name of a plugin, less the collection if that is Ansible's own.
-fn short_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
-}

@@ -8,7 +8,7 @@ mod tests;
 mod wildcard;
 
 pub use regex::{Match, Regex};
-pub use replacement::Replacement;
+
 pub use wildcard::{Wildcard, has_wildcards, wildcard};
 
 bitflags::bitflags! {

@@ -5,8 +5,9 @@ use std::{ops::Range, sync::OnceLock};
 use fancy_regex::{Captures, RegexBuilder, RegexInput};
 
 use crate::{
-    Error, Flags, Replacement,
+    Error, Flags,
     pattern::{DOLLAR, Translated, translate},
+    replacement::Replacement,
 };
 
 const BACKTRACK_LIMIT: usize = 200_000_000;
@@ -132,19 +133,6 @@ impl Regex {
         let numbers = self.group_count().min(1)..=self.group_count();
         let groups = |found: Match<'t>| numbers.clone().map(|n| found.group(n).unwrap_or_default()).collect();
         self.find_iter(text).map(|found| found.map(groups)).collect()
-    }
-
-    /// `re.split`: the pieces with the groups of each separator. A `limit` of 0 means none.
-    pub fn split<'t>(&self, text: &'t str, limit: usize) -> Result<Vec<Option<&'t str>>, Error> {
-        let (mut pieces, mut end) = (Vec::new(), 0);
-        for found in self.find_iter(text).take(if limit == 0 { usize::MAX } else { limit }) {
-            let found = found?;
-            pieces.push(Some(&text[end..found.range().start]));
-            pieces.extend((1..=self.group_count()).map(|number| found.group(number)));
-            end = found.range().end;
-        }
-        pieces.push(Some(&text[end..]));
-        Ok(pieces)
     }
 
     /// `re.subn`: the new text and the number of replacements. A `limit` of 0 means none.

@@ -4,7 +4,7 @@ use crate::{Digits, Error, Match, Regex, control_character, read_digits};
 
 /// A replacement such as `\1=\g<value>`, checked against the groups of one pattern.
 #[derive(Clone, Debug)]
-pub struct Replacement(Vec<Part>);
+pub(crate) struct Replacement(Vec<Part>);
 
 #[derive(Clone, Debug)]
 enum Part {

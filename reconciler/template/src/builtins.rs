@@ -36,6 +36,7 @@ static POSITIONS: LazyLock<HashMap<(bool, &'static str), usize>> = LazyLock::new
     BUILTINS.iter().enumerate().map(|(position, builtin)| (key(builtin), position)).collect()
 });
 
+/// The name of a plugin, less the collection if that is Ansible's own.
 pub fn short_name(name: &str) -> &str {
     name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }

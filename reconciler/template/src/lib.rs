@@ -30,6 +30,7 @@ mod url;
 mod value;
 mod vm;
 
+pub use builtins::short_name;
 pub use error::{ErrorKind, RenderError};
 pub use file::FileOptions;
 pub use map::{Key, Map};

@@ -7,7 +7,7 @@ use moorline_template::{
 };
 
 use super::{HostId, Inventory, sanitized};
-use crate::{Diagnostic, Files, LookupPolicy, NativeLookups, Node, NodeKind, Result, merge_vars};
+use crate::{Diagnostic, Files, LookupPolicy, NativeLookups, Node, NodeKind, Result, merge_vars, yaml};
 
 struct Plugin<'a> {
     root: &'a Node,
@@ -210,9 +210,5 @@ fn entries<'a>(root: &'a Node, name: &str) -> Result<&'a [(Node, Node)]> {
 }
 
 fn keyed_groups(root: &Node) -> Result<&[Node]> {
-    match root.get("keyed_groups").filter(|node| !node.is_null()) {
-        None => Ok(&[]),
-        Some(Node { kind: NodeKind::List(entries), .. }) => Ok(entries),
-        Some(other) => Err(Diagnostic::at(&other.origin, "`keyed_groups` must be a list")),
-    }
+    yaml::list(root.get("keyed_groups"), "`keyed_groups`")
 }

@@ -111,18 +111,6 @@ fn conditions(node: &Node) -> Value {
     }
 }
 
-/// The items of a list that may be left empty. `what` is for the error.
-pub(super) fn list<'a>(node: Option<&'a Node>, what: &str) -> Result<&'a [Node]> {
-    match node {
-        Some(Node { kind: NodeKind::List(items), .. }) => Ok(items),
-        Some(node) if !node.is_null() => {
-            Err(Diagnostic::at(&node.origin, format!("{what} must be a list"))
-                .hint("begin each item with `- `"))
-        }
-        _ => Ok(&[]),
-    }
-}
-
 /// The items of a list, or the one thing that stands for a list of it.
 pub(super) fn one_or_many(node: Option<&Node>) -> &[Node] {
     match node {

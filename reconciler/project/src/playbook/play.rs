@@ -10,10 +10,10 @@ use moorline_template::{Key, Map, Text, Value};
 use super::{
     Context, Keyword, Loader, Place, Play, Prompt, Step, Task, collections,
     draft::{Draft, LARGE, Tally},
-    keywords::{Entries, Level, list, one_or_many},
+    keywords::{Entries, Level, one_or_many},
     task::source_text,
 };
-use crate::{Diagnostic, Node, NodeKind, Result, check_variable_name, merge_vars, search};
+use crate::{Diagnostic, Node, NodeKind, Result, check_variable_name, merge_vars, search, yaml::list};
 
 const IMPORT_KEYS: [&str; 3] =
     ["import_playbook", "ansible.builtin.import_playbook", "ansible.legacy.import_playbook"];

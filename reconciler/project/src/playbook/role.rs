@@ -10,9 +10,9 @@ use moorline_template::{Key, Map, Origin, Text, Value};
 use super::{
     Context, Keyword, Loader, Place, Role, RoleRequest, Step, Task, collections,
     draft::{Draft, LARGE},
-    keywords::{Entries, Level, list, one_or_many},
+    keywords::{Entries, Level, one_or_many},
 };
-use crate::{Diagnostic, Node, NodeKind, Result, merge_vars, search::normalize};
+use crate::{Diagnostic, Node, NodeKind, Result, merge_vars, search::normalize, yaml::list};
 
 const MAX_DEPENDENCY_DEPTH: usize = 64;
 

@@ -12,9 +12,9 @@ use super::{
     action::Written,
     draft::Draft,
     include::file_argument,
-    keywords::{Entries, Level, list},
+    keywords::{Entries, Level},
 };
-use crate::{Diagnostic, Node, Result, search::normalize};
+use crate::{Diagnostic, Node, Result, search::normalize, yaml::list};
 
 /// Far more than a retry by recursion needs.
 const MAX_INCLUDE_DEPTH: usize = 256;

@@ -96,6 +96,18 @@ impl Node {
     }
 }
 
+/// The items of a list that may be left out or empty. `what` is for the error.
+pub fn list<'a>(node: Option<&'a Node>, what: &str) -> Result<&'a [Node]> {
+    match node.filter(|node| !node.is_null()) {
+        None => Ok(&[]),
+        Some(Node { kind: NodeKind::List(items), .. }) => Ok(items),
+        Some(other) => {
+            Err(Diagnostic::at(&other.origin, format!("{what} must be a list"))
+                .hint("begin each item with `- `"))
+        }
+    }
+}
+
 pub(crate) struct Document {
     pub root: Node,
     /// One warning for each key that was given twice.
