@@ -35,14 +35,18 @@ impl Ini {
         let mut section = dialect.first_section.map(str::to_owned);
         // The indentation of the last key, which a deeper line continues.
         let mut key_indent = None;
+        // Empty lines count only if the value goes on after them.
+        let mut empty_lines = 0;
         for (number, raw) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let origin = Origin { file: file.clone(), line: number, column: 1 };
             let line = without_comment(raw, dialect).trim();
             let indent = raw.len() - raw.trim_start().len();
             let continues = !line.is_empty() && key_indent.is_some_and(|key_indent| indent > key_indent);
             if line.is_empty() {
+                empty_lines += usize::from(raw.trim().is_empty());
                 continue;
             }
+            let breaks = 1 + std::mem::take(&mut empty_lines);
             if let Some((name, _)) =
                 line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).filter(|_| !continues)
             {
@@ -58,7 +62,7 @@ impl Ini {
             })?;
             let entries = ini.0.entry(name).or_default();
             if let Some((_, entry)) = entries.last_mut().filter(|_| continues) {
-                entry.value.get_or_insert_default().extend(["\n", line]);
+                entry.value.get_or_insert_default().extend([&"\n".repeat(breaks), line]);
                 continue;
             }
             let (key, value) = match line.split_once(['=', ':']) {

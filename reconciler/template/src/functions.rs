@@ -108,7 +108,7 @@ fn lookup(args: &Args, is_query: bool) -> Result<Py> {
     let (name, renderer) = (name.str()?, args.renderer);
     renderer.templar().require(PluginKind::Lookup, name)?;
     let wants_list = is_query || args.keyword("wantlist").flag_or(false)?;
-    let is_strict = args.keyword("errors").str_or("strict")? == "strict";
+    let is_strict = !matches!(args.keyword("errors").str_or("strict")?, "warn" | "ignore");
     let mut options = args.options()?;
     options.retain(|name, _| !matches!(name.as_str(), Some("wantlist" | "errors" | "allow_unsafe")));
     if options.shift_remove(DEMAND).is_some() {

@@ -6,7 +6,8 @@ use indexmap::{Equivalent, IndexMap};
 
 use crate::{Scope, Text, Value};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// As in Python, `1`, `1.0` and `true` are one key.
+#[derive(Clone, Debug)]
 pub enum Key {
     Null,
     Bool(bool),
@@ -21,6 +22,18 @@ impl Key {
         match self {
             Self::Text(text) => Some(text),
             _ => None,
+        }
+    }
+
+    fn as_whole(&self) -> Option<i64> {
+        match *self {
+            Self::Bool(flag) => Some(flag.into()),
+            Self::Int(number) => Some(number),
+            Self::Float(bits) => {
+                let number = f64::from_bits(bits);
+                (number.fract() == 0.0 && number.abs() < i64::MAX as f64).then_some(number as i64)
+            }
+            Self::Null | Self::Text(_) => None,
         }
     }
 
@@ -55,15 +68,26 @@ impl std::fmt::Display for Key {
     }
 }
 
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Null, Self::Null) => true,
+            (Self::Float(a), Self::Float(b)) if a == b => true,
+            _ => self.as_whole().is_some_and(|whole| other.as_whole() == Some(whole)),
+        }
+    }
+}
+
+impl Eq for Key {}
+
 // Text hashes as `str` does, so that a map can be searched without allocating a key.
 impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            Self::Null => 0.hash(state),
-            Self::Bool(flag) => flag.hash(state),
-            Self::Int(number) => number.hash(state),
-            Self::Float(bits) => bits.hash(state),
             Self::Text(text) => text.hash(state),
+            Self::Float(bits) if self.as_whole().is_none() => bits.hash(state),
+            _ => self.as_whole().hash(state),
         }
     }
 }

@@ -101,7 +101,9 @@ impl Reader<'_> {
             rest = characters.as_str();
             if character != '\\' {
                 text.push(character);
-            } else if let Some((meant, length)) = escape(rest).filter(|_| !prefix.contains('r')) {
+            } else if let Some((meant, length)) =
+                escape(rest).or_else(|| octal(rest)).filter(|_| !prefix.contains('r'))
+            {
                 text.push(meant);
                 rest = &rest[length..];
             } else {
@@ -124,6 +126,12 @@ impl Reader<'_> {
             word => number(word),
         }
     }
+}
+
+/// As [`escape`], for up to three octal digits.
+fn octal(text: &str) -> Option<(char, usize)> {
+    let length = text.chars().take(3).take_while(|c| c.is_digit(8)).count();
+    Some((char::from_u32(u32::from_str_radix(&text[..length], 8).ok()?)?, length))
 }
 
 fn number(word: &str) -> Option<Value> {

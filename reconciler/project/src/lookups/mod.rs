@@ -99,8 +99,7 @@ impl Lookups for NativeLookups {
     }
 
     fn parse_yaml(&self, text: &str) -> Result<Value, String> {
-        let root = crate::yaml::parse(text, Path::new("the text").into(), self.files.vault());
-        root.map(|root| root.to_value()).map_err(|error| match error.origin {
+        crate::yaml::parse_data(text).map_err(|error| match error.origin {
             Some(origin) => format!("line {}: {}", origin.line, error.message),
             None => error.message,
         })

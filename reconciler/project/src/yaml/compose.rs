@@ -38,15 +38,32 @@ struct Composer<'a> {
     source: Source<'a>,
     text: &'a str,
     file: Arc<Path>,
-    vault: &'a Arc<Vault>,
+    /// Without one, `!vault` is an error.
+    vault: Option<&'a Arc<Vault>>,
     marks: Marks,
     anchors: HashMap<String, Node>,
     aliased_nodes: usize,
     duplicates: Vec<Diagnostic>,
 }
 
-pub fn compose(text: &str, file: Arc<Path>, vault: &Arc<Vault>, marks: Marks) -> Result<Document> {
+/// A file of the repository, which may be JSON.
+pub fn file(text: &str, file: Arc<Path>, vault: &Arc<Vault>, marks: Marks) -> Result<Document> {
     let source = json::Tokens::new(text).map_or_else(|| Source::Yaml(Parser::new(text)), Source::Json);
+    compose(source, text, file, Some(vault), marks)
+}
+
+/// Text from anywhere, which YAML's rules alone apply to.
+pub fn data(text: &str) -> Result<Document> {
+    compose(Source::Yaml(Parser::new(text)), text, Path::new("the text").into(), None, Marks::empty())
+}
+
+fn compose<'a>(
+    source: Source<'a>,
+    text: &'a str,
+    file: Arc<Path>,
+    vault: Option<&'a Arc<Vault>>,
+    marks: Marks,
+) -> Result<Document> {
     let mut composer = Composer {
         source,
         text,
@@ -171,7 +188,11 @@ impl Composer<'_> {
         let typed = match tag {
             None if !is_plain => None,
             None | Some("!" | "!unsafe") => scalar::implicit(text)?,
-            Some("!vault" | "!vault-encrypted") => Some(self.vault.sealed(text, origin)),
+            Some("!vault" | "!vault-encrypted") => {
+                let closed =
+                    || Diagnostic::new("`!vault` works only in a file that is loaded, as by `include_vars`");
+                Some(self.vault.ok_or_else(closed)?.sealed(text, origin))
+            }
             Some(tag) => scalar::tagged(tag.strip_prefix(CORE_TAG).ok_or_else(unknown_tag)?, text)?,
         };
         let is_unsafe = context.is_unsafe || tag == Some("!unsafe");
@@ -234,7 +255,7 @@ impl Composer<'_> {
         let (key, (_, value)) = entries.first().filter(|_| matches!(self.source, Source::Json(_)))?;
         Some(NodeKind::Scalar(match key.as_str()? {
             "__ansible_unsafe" => untrusted(value.text()?),
-            "__ansible_vault" => self.vault.sealed(value.text()?, &value.origin),
+            "__ansible_vault" => self.vault?.sealed(value.text()?, &value.origin),
             _ => return None,
         }))
     }

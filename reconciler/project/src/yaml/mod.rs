@@ -127,7 +127,12 @@ pub(crate) fn parse_document(
     if text.len() > MAX_BYTES {
         return Err(too_large(&file));
     }
-    compose::compose(text.trim_start_matches('\u{feff}'), file, vault, marks)
+    compose::file(text.trim_start_matches('\u{feff}'), file, vault, marks)
+}
+
+/// For `from_yaml`.
+pub(crate) fn parse_data(text: &str) -> Result<Value> {
+    Ok(compose::data(text.trim_start_matches('\u{feff}'))?.root.to_value())
 }
 
 /// The first line on which a no-break space, as in text copied from a web page, follows what looks like a key.

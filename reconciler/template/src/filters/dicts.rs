@@ -58,6 +58,11 @@ fn combine(first: &Py, args: &Args) -> Result<Py> {
 }
 
 fn merge(old: &mut Fields, new: &Fields, is_recursive: bool, lists: ListMerge) -> Result<()> {
+    let is_joined = |value: &Py| match value {
+        Py::Dict(_) => is_recursive,
+        Py::List(_) => !matches!(lists, ListMerge::Replace),
+        _ => false,
+    };
     for (key, value) in new {
         let merged = match (old.get(key), value, lists) {
             (Some(Py::Dict(below)), Py::Dict(above), _) if is_recursive => {
@@ -65,6 +70,8 @@ fn merge(old: &mut Fields, new: &Fields, is_recursive: bool, lists: ListMerge) -
                 budget::nested(|| merge(&mut fields, &*above.fields()?, true, lists))?;
                 fields.into()
             }
+            // What is unknown may be a dictionary or a list, and so have a part in the result.
+            (Some(below @ Py::Failure(_)), _, _) if !below.is_undefined() && is_joined(value) => continue,
             (Some(Py::List(_)), Py::List(_), ListMerge::Keep) => continue,
             (Some(Py::List(below)), Py::List(above), ListMerge::Join { is_new_first, drops_repeats }) => {
                 let (mut below, above) = (below.items()?.to_vec(), above.items()?.to_vec());

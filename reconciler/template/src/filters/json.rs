@@ -2,26 +2,50 @@
 
 use std::fmt::Write;
 
+use indexmap::IndexMap;
 use num_bigint::BigInt;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, value::RawValue};
 
 use crate::{
     Key, Renderer, Result,
     args::Args,
     budget,
     builtins::Table,
-    error::failed,
+    error::{failed, failure},
     py::{self, Fields, Py},
 };
 
 pub const FILTERS: Table = &[
-    ("from_json", |text, _| {
-        Ok(imported(&serde_json::from_str(text.str()?).map_err(|error| failed!("{error}"))?))
-    }),
+    ("from_json", |text, _| parse(text.str()?).map_err(failure)),
     ("to_json", |value, args| Ok(Writer::new(args, None, false)?.finish(value)?.into())),
     ("to_nice_json", |value, args| Ok(Writer::new(args, Some(4), true)?.finish(value)?.into())),
     ("tojson", for_html),
 ];
+
+fn parse(text: &str) -> serde_json::Result<Py> {
+    // serde_json reads an integer that is past 64 bits as a float. Only text with a run of digits that long
+    // is taken apart, level by level, until each number is seen as it was written.
+    const SAFE_DIGITS: usize = 18;
+    let json = serde_json::from_str(text)?;
+    if text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() <= SAFE_DIGITS) {
+        return Ok(imported(&json));
+    }
+    let part = |raw: &RawValue| budget::with_stack(|| parse(raw.get()));
+    Ok(match json {
+        Json::Array(_) => {
+            serde_json::from_str::<Vec<_>>(text)?.into_iter().map(part).collect::<Result<_, _>>()?
+        }
+        Json::Object(_) => {
+            let entries = serde_json::from_str::<IndexMap<String, _>>(text)?.into_iter();
+            entries
+                .map(|(key, raw)| Ok((key.into(), part(raw)?)))
+                .collect::<serde_json::Result<Fields>>()?
+                .into()
+        }
+        Json::Number(_) if let Some(whole) = super::numbers::parse_integer(text, 10) => whole.into(),
+        other => imported(&other),
+    })
+}
 
 pub fn imported(json: &Json) -> Py {
     match json {

@@ -67,7 +67,12 @@ fn replace(text: &Py, args: &Args) -> Result<Py> {
     let (regex, text, replacement) =
         (regex(pattern.str_or("")?, case, multiline)?, text.text()?, replacement.str_or("")?);
     if budget::check_text(text.len().saturating_mul(replacement.len())).is_err() {
-        budget::check_text(regex.find_iter(&text).count().saturating_mul(replacement.len()))?;
+        // Each backslash may stand for a whole match.
+        let references = replacement.matches('\\').count();
+        regex.find_iter(&text).try_fold(0, |length: usize, found| {
+            let length = length + replacement.len() + references * found?.range().len();
+            budget::check_text(length).map(|()| length)
+        })?;
     }
     let (replaced, count) = regex.sub(replacement, &text, limit.size_or(0)?)?;
     match required.size_or(0)? {

@@ -104,7 +104,17 @@ fn join(items: &Py, args: &Args) -> Result<Py> {
 fn sum(items: &Py, args: &Args) -> Result<Py> {
     let [attribute, start] = args.bind(["attribute", "start"])?;
     let (path, start) = (Path::new(attribute.given()), start.value.cloned().unwrap_or(Py::Int(0)));
-    items.items()?.iter().try_fold(start, |total, item| total.operate("+", &path.of(item)?))
+    let (mut total, mut lost) = (start, 0.0);
+    for item in items.items()?.iter() {
+        let item = path.of(item)?;
+        let next = total.operate("+", &item)?;
+        // Python keeps what the addition of floats rounds off, and adds that last.
+        if let (&Py::Float(a), &Py::Float(b), &Py::Float(sum)) = (&total, &item, &next) {
+            lost += if a.abs() >= b.abs() { (a - sum) + b } else { (b - sum) + a };
+        }
+        total = next;
+    }
+    if lost != 0.0 && f64::is_finite(lost) { total.operate("+", &lost.into()) } else { Ok(total) }
 }
 
 fn sort(items: &Py, args: &Args) -> Result<Py> {

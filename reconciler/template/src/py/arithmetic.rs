@@ -66,6 +66,11 @@ impl Py {
                 }
                 _ => {
                     let (a, b) = self.as_float().zip(right.as_float()).ok_or_else(unsupported)?;
+                    if matches!(self, Self::Big(_)) && a.is_infinite()
+                        || matches!(right, Self::Big(_)) && b.is_infinite()
+                    {
+                        return Err(too_large());
+                    }
                     floats(a, symbol, b).map(Self::Float)
                 }
             },

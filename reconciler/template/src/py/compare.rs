@@ -2,6 +2,9 @@
 
 use std::{cmp::Ordering, sync::Arc};
 
+use num_bigint::BigInt;
+use num_traits::FromPrimitive;
+
 use super::{ListKind, Py};
 use crate::{Result, budget, error::failed};
 
@@ -37,9 +40,13 @@ impl Py {
             (Self::Bytes(a), Self::Bytes(b)) => a.cmp(b),
             (Self::Moment(a), Self::Moment(b)) => a.since(b).ok()?.micros.cmp(&0),
             (Self::Duration(a), Self::Duration(b)) => a.micros.cmp(&b.micros),
-            (Self::Float(_), _) | (_, Self::Float(_)) => {
-                return Some(self.as_float()?.partial_cmp(&other.as_float()?));
-            }
+            (Self::Float(a), Self::Float(b)) => return Some(a.partial_cmp(b)),
+            (Self::Float(_), _) => return Some(other.scalar_order(self)?.map(Ordering::reverse)),
+            // As a float, a large integer would lose digits.
+            (_, Self::Float(b)) => match (self.as_big()?, BigInt::from_f64(b.floor())) {
+                (a, Some(floor)) => a.cmp(&floor).then(b.floor().total_cmp(b)),
+                (_, None) => return Some(0.0.partial_cmp(b)),
+            },
             _ => self.as_big()?.cmp(&other.as_big()?),
         }))
     }

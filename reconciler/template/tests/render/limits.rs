@@ -20,6 +20,7 @@ fn runaway_templates_are_refused() {
         ("{{ '%.999999f' % 1 }}".to_owned(), "precision"),
         ("{{ ('a' * 10000) | replace('a', 'b' * 10000) }}".to_owned(), "MiB"),
         ("{{ ('a' * 10000) | regex_replace('a', 'b' * 10000) }}".to_owned(), "MiB"),
+        (r"{{ ('a' * 10 ** 6) | regex_replace('(.+)', '\1' * 10 ** 5) }}".to_owned(), "MiB"),
         ("{{ 9 ** (9 ** 9) }}".to_owned(), "too large"),
         ("{{ 'a' | password_hash(rounds=999999999) }}".to_owned(), "steps"),
         ("{{ 'a' | password_hash('bcrypt', rounds=31) }}".to_owned(), "steps"),

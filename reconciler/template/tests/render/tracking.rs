@@ -52,7 +52,7 @@ fn nothing_makes_an_unknown_value_known() {
         held | to_json; held | to_yaml; held | string; held | combine({}) | length; held | dict2items | length
         held | json_query('u'); listed | flatten | length; listed is all; listed | hash; listed | ipaddr
         {'results': listed} is changed; [held] | subelements('u', skip_missing=true); listed == [1, 2]
-        u | bool; u | int; vars.u";
+        u | bool; u | int; vars.u; {'a': held} | combine({'a': {'u': {}}}, recursive=true) | json_query('a.u')";
     for expression in expressions.split([';', '\n']) {
         let kind = fixture().evaluate(expression).map_err(|error| error.kind);
         assert_eq!(kind, Err(ErrorKind::Unknown), "{expression}");
