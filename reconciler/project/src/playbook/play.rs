@@ -11,6 +11,7 @@ use super::{
     Context, Keyword, Loader, Place, Play, Prompt, Step, Task, collections,
     draft::{Draft, LARGE, Tally},
     keywords::{Entries, Level, one_or_many},
+    steps::MAX_INCLUDE_DEPTH,
     task::source_text,
 };
 use crate::{Diagnostic, Node, NodeKind, Result, check_variable_name, merge_vars, search, yaml::list};
@@ -61,6 +62,9 @@ impl Loader {
     fn playbook_file(&self, path: &Path, mut imports: Imports) -> Result<Vec<Arc<Play>>> {
         if imports.files.iter().any(|open| open == path) {
             return Err(Diagnostic::new(format!("{} imports itself", path.display())));
+        }
+        if imports.files.len() >= MAX_INCLUDE_DEPTH {
+            return Err(Diagnostic::new(format!("imports go more than {MAX_INCLUDE_DEPTH} deep")));
         }
         imports.files.push(path.to_owned());
         self.plays_in(&*self.files.yaml(path)?, path.parent().unwrap_or(path), &imports)

@@ -17,7 +17,7 @@ use super::{
 use crate::{Diagnostic, Node, Result, search::normalize, yaml::list};
 
 /// Far more than a retry by recursion needs.
-const MAX_INCLUDE_DEPTH: usize = 256;
+pub(super) const MAX_INCLUDE_DEPTH: usize = 256;
 
 impl Draft<'_> {
     pub(super) fn steps(&mut self, node: Option<&Node>, context: &Arc<Context>) -> Result<Vec<Step>> {
