@@ -36,8 +36,8 @@ pub fn read(inventory: &mut Inventory, root: &Node, files: &Files) -> Result<()>
         .into_iter()
         .flatten()
         .map(|(_, expression)| expression);
-    named.chain(keys).try_for_each(|expression| plugin.check(expression))?;
     inventory.settle()?;
+    named.chain(keys).try_for_each(|expression| plugin.check(expression, inventory))?;
     for host in (0..inventory.hosts.len()).map(HostId) {
         plugin.compose(inventory, host)?;
         plugin.group(inventory, host)?;
@@ -46,8 +46,8 @@ pub fn read(inventory: &mut Inventory, root: &Node, files: &Files) -> Result<()>
 }
 
 impl Plugin<'_> {
-    /// Without this, a filter that only Ansible has would be passed over like any failure.
-    fn check(&self, expression: &Node) -> Result<()> {
+    /// Without this, a filter or a cached fact that only Ansible has would be passed over like any failure.
+    fn check(&self, expression: &Node, inventory: &Inventory) -> Result<()> {
         let uses = self.templar.inspect(expression.text().unwrap_or_default(), SourceKind::Expression);
         let kinds = [
             (PluginKind::Filter, uses.filters),
@@ -62,7 +62,26 @@ impl Plugin<'_> {
                 ));
             }
         }
+        let may_be_fact =
+            |name: &&String| inventory.config.fact_cache.is_some() && name.starts_with("ansible_");
+        for name in uses.variables.iter().filter(may_be_fact) {
+            if !self.is_set(name, inventory)? {
+                let message = format!("no host has `{name}`, and an inventory does not see the cached facts");
+                return Err(Diagnostic::at(&expression.origin, message)
+                    .hint("group by a fact in a play, with `group_by`"));
+            }
+        }
         Ok(())
+    }
+
+    fn is_set(&self, name: &str, inventory: &Inventory) -> Result<bool> {
+        for host in (0..inventory.hosts.len()).map(HostId) {
+            if self.renderer(inventory, host)?.scope().get(name).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(inventory.hosts.is_empty()
+            || entries(self.root, "compose")?.iter().any(|(made, _)| made.text() == Some(name)))
     }
 
     fn renderer(&self, inventory: &Inventory, host: HostId) -> Result<Renderer> {
