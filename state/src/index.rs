@@ -1,9 +1,11 @@
 //! The ledger's queryable view in sled: entries by sequence number, and those numbers by host and revision.
 
+use std::path::Path;
+
 use moorline_rollout::{Baseline, Event, Host};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::json;
+use crate::journal::{Reader, json};
 use crate::{Entry, Error, Opaque, Result, opaque};
 
 const ENTRY: &[u8] = b"e";
@@ -29,17 +31,25 @@ impl Index {
         Self(opaque(tree))
     }
 
-    /// Makes it hold `entries` and no others. sled can lose records without a word, so all are compared.
-    pub fn mirror(&self, entries: &[Entry]) -> Result<()> {
-        let mut stored = self.0.scan_prefix(ENTRY).values();
-        let agrees = entries
-            .iter()
-            .all(|entry| matches!(stored.next(), Some(Ok(value)) if *value == *view(entry).as_bytes()));
-        if !agrees || stored.next().is_some() {
-            self.0.clear()?;
-            entries.chunks(1000).try_for_each(|entries| self.add(entries))?;
+    /// Makes it hold the journal's entries and no others.
+    pub fn mirror(&self, journal: &Path) -> Result<()> {
+        if self.agrees_with(journal)? {
+            return Ok(());
         }
-        Ok(())
+        self.0.clear()?;
+        Reader::open(journal)?.1.try_for_each(|entry| self.add(&[entry?]))
+    }
+
+    /// sled can lose records without a word, so all are compared.
+    fn agrees_with(&self, journal: &Path) -> Result<bool> {
+        let mut stored = self.0.scan_prefix(ENTRY).values();
+        for entry in Reader::open(journal)?.1 {
+            let view = view(&entry?);
+            if !matches!(stored.next(), Some(Ok(value)) if *value == *view.as_bytes()) {
+                return Ok(false);
+            }
+        }
+        Ok(stored.next().is_none())
     }
 
     pub fn add(&self, entries: &[Entry]) -> Result<()> {

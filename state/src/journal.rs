@@ -2,8 +2,8 @@
 //!
 //! The first line is a [`Start`], and each later one an [`Entry`] with the next sequence number.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -38,48 +38,85 @@ pub(crate) struct Start {
 pub(crate) struct Journal {
     path: PathBuf,
     /// Of the whole lines. What follows them is cut off before the next write.
-    length: u64,
+    pub length: u64,
     pub last_seq: u64,
 }
 
-impl Journal {
-    pub fn create(path: &Path, start: &Start, entries: &[Entry]) -> Result<Self> {
-        let text: String = std::iter::once(line(start)).chain(entries.iter().map(line)).collect();
-        replace_durably(path, text.as_bytes()).map_err(at(path))?;
-        Ok(Self {
-            path: path.to_owned(),
-            length: text.len() as u64,
-            last_seq: start.seq + entries.len() as u64,
-        })
+/// Gives the entries one by one, as a long journal would not fit in memory.
+pub(crate) struct Reader {
+    file: BufReader<File>,
+    /// As far as it has been read.
+    pub journal: Journal,
+    lines: usize,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<(Start, Self)> {
+        let file = BufReader::new(File::open(path).map_err(at(path))?);
+        let mut reader =
+            Self { file, journal: Journal { path: path.to_owned(), length: 0, last_seq: 0 }, lines: 0 };
+        let line = reader.line()?;
+        let data = checked(&line).ok_or_else(|| reader.damaged("fails its checksum"))?;
+        let start = start(data).map_err(|fault| reader.damaged(&fault))?;
+        (reader.journal.last_seq, reader.journal.length) = (start.seq, line.len() as u64);
+        Ok((start, reader))
     }
 
     /// A torn last line is dropped: nothing was done on the strength of it.
-    pub fn read(path: &Path) -> Result<(Self, Start, Vec<Entry>)> {
-        let bytes = fs::read(path).map_err(at(path))?;
-        let damaged = |number: usize, fault: &str| {
-            Error::Damaged(format!("line {number} of {} {fault}", path.display()))
-        };
-        let mut lines = bytes.split_inclusive(|byte| *byte == b'\n').peekable();
-        let first = lines.next().unwrap_or_default();
-        let start = start(checked(first).ok_or_else(|| damaged(1, "fails its checksum"))?)
-            .map_err(|fault| damaged(1, &fault))?;
-        let mut journal = Self { path: path.to_owned(), length: first.len() as u64, last_seq: start.seq };
-        let mut entries = Vec::new();
-        while let Some(line) = lines.next() {
-            let number = entries.len() + 2;
-            let data = match checked(line) {
-                Some(data) => data,
-                None if lines.peek().is_none() && !hides_an_entry(line) => break,
-                None => return Err(damaged(number, "fails its checksum")),
+    fn entry(&mut self) -> Result<Option<Entry>> {
+        let line = self.line()?;
+        let Some(data) = checked(&line) else {
+            let is_last = self.file.fill_buf().map_err(at(&self.journal.path))?.is_empty();
+            return if is_last && !hides_an_entry(&line) {
+                Ok(None)
+            } else {
+                Err(self.damaged("fails its checksum"))
             };
-            let entry: Entry = parse(data).map_err(|fault| damaged(number, &fault))?;
-            if entry.seq != journal.last_seq + 1 {
-                return Err(damaged(number, "is out of sequence"));
-            }
-            (journal.last_seq, journal.length) = (entry.seq, journal.length + line.len() as u64);
-            entries.push(entry);
+        };
+        let entry: Entry = parse(data).map_err(|fault| self.damaged(&fault))?;
+        if entry.seq != self.journal.last_seq + 1 {
+            return Err(self.damaged("is out of sequence"));
         }
-        Ok((journal, start, entries))
+        (self.journal.last_seq, self.journal.length) = (entry.seq, self.journal.length + line.len() as u64);
+        Ok(Some(entry))
+    }
+
+    fn line(&mut self) -> Result<Vec<u8>> {
+        let mut line = Vec::new();
+        self.lines += 1;
+        self.file.read_until(b'\n', &mut line).map_err(at(&self.journal.path))?;
+        Ok(line)
+    }
+
+    fn damaged(&self, fault: &str) -> Error {
+        Error::Damaged(format!("line {} of {} {fault}", self.lines, self.journal.path.display()))
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.entry().transpose()
+    }
+}
+
+impl Journal {
+    pub fn create(path: &Path, start: &Start) -> Result<()> {
+        replace_durably(path, line(start).as_bytes()).map_err(at(path))
+    }
+
+    /// Puts `start` in place of the first `length` bytes, which hold what it adds up.
+    pub fn cut(&mut self, start: &Start, length: u64) -> Result<()> {
+        let (first, kept) = (line(start), self.length - length);
+        let rewrite = || {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(length))?;
+            replace_durably(&self.path, first.as_bytes().chain(file.take(kept)))
+        };
+        rewrite().map_err(at(&self.path))?;
+        self.length = first.len() as u64 + kept;
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {

@@ -27,7 +27,7 @@ impl Key {
             }
             let mut secret = vec![0; 32];
             getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-            replace_durably(path, &secret).map(|()| secret)
+            replace_durably(path, secret.as_slice()).map(|()| secret)
         });
         let secret = secret.map_err(at(path))?;
         Ok(Self {

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
-use moorline_rollout::{Event, Fleet};
+use moorline_rollout::{Digest, Event, Fleet};
 use parking_lot::{Mutex, RwLock};
 
 use crate::clock::Clock;
 use crate::index::Index;
-use crate::journal::{FORMAT, Journal, Start};
+use crate::journal::{FORMAT, Journal, Reader, Start};
 use crate::{Entry, Error, Key, Query, Result, at};
 
 pub struct Ledger {
@@ -26,18 +26,14 @@ impl Ledger {
     pub(crate) fn open(path: &Path, key: &Key, index: Index) -> Result<Self> {
         let key = key.digest(b"journal");
         if !path.try_exists().map_err(at(path))? {
-            Journal::create(path, &Start { format: FORMAT, key, seq: 0, fleet: Fleet::default() }, &[])?;
+            Journal::create(path, &Start { format: FORMAT, key, seq: 0, fleet: Fleet::default() })?;
         }
-        let read = Journal::read(path);
-        let clock = Clock::new(read.as_ref().ok().and_then(|(.., entries)| Some(entries.last()?.at))).into();
-        let (journal, fleet) = match read {
-            Ok((_, start, _)) if start.key != key => {
-                (Err(format!("{} was written with another `key` file", path.display())), Fleet::default())
-            }
-            Ok((journal, start, entries)) => (Ok(Mutex::new(journal)), replay(start.fleet, &entries)),
-            Err(Error::Damaged(damage)) => (Err(damage), Fleet::default()),
+        let (journal, fleet, last_entry) = match replay(path, key) {
+            Ok((journal, fleet, last_entry)) => (Ok(Mutex::new(journal)), fleet, last_entry),
+            Err(Error::Damaged(damage)) => (Err(damage), Fleet::default(), None),
             Err(error) => return Err(error),
         };
+        let clock = Clock::new(last_entry).into();
         Ok(Self { journal, fleet: RwLock::new(fleet), clock, index, is_indexed: AtomicBool::new(false) })
     }
 
@@ -89,7 +85,7 @@ impl Ledger {
     pub fn history(&self, query: &Query) -> Result<Vec<Entry>> {
         let journal = self.journal()?.lock();
         if !self.is_indexed.load(Ordering::Relaxed) {
-            self.index.mirror(&Journal::read(journal.path())?.2)?;
+            self.index.mirror(journal.path())?;
             self.is_indexed.store(true, Ordering::Relaxed);
         }
         drop(journal);
@@ -102,14 +98,17 @@ impl Ledger {
         // A clock that has jumped ahead makes nothing older.
         let cutoff =
             cutoff.checked_sub(self.clock.lock().stepped.max(SignedDuration::ZERO)).unwrap_or(Timestamp::MIN);
-        let (_, start, entries) = Journal::read(journal.path())?;
-        let (old, kept) = entries.split_at(entries.iter().take_while(|entry| entry.at < cutoff).count());
-        if let Some(last) = old.last() {
-            let start = Start { seq: last.seq, fleet: replay(start.fleet, old), ..start };
-            *journal = Journal::create(journal.path(), &start, kept)?;
-            self.is_indexed.store(self.index.mirror(kept).is_ok(), Ordering::Relaxed);
+        let (mut start, mut reader) = Reader::open(journal.path())?;
+        let (mut count, mut length) = (0, 0);
+        while let Some(entry) = reader.next().transpose()?.filter(|entry| entry.at < cutoff) {
+            start.fleet.apply(entry.at, &entry.event);
+            (start.seq, count, length) = (entry.seq, count + 1, reader.journal.length);
         }
-        Ok(old.len())
+        if count > 0 {
+            journal.cut(&start, length)?;
+            self.is_indexed.store(self.index.mirror(journal.path()).is_ok(), Ordering::Relaxed);
+        }
+        Ok(count)
     }
 
     fn journal(&self) -> Result<&Mutex<Journal>> {
@@ -117,7 +116,16 @@ impl Ledger {
     }
 }
 
-fn replay(mut fleet: Fleet, entries: &[Entry]) -> Fleet {
-    entries.iter().for_each(|entry| fleet.apply(entry.at, &entry.event));
-    fleet
+/// Returns also the time of the last entry.
+fn replay(path: &Path, key: Digest) -> Result<(Journal, Fleet, Option<Timestamp>)> {
+    let (Start { mut fleet, key: written_with, .. }, mut reader) = Reader::open(path)?;
+    if written_with != key {
+        return Err(Error::Damaged(format!("{} was written with another `key` file", path.display())));
+    }
+    let mut last = None;
+    while let Some(entry) = reader.next().transpose()? {
+        fleet.apply(entry.at, &entry.event);
+        last = Some(entry.at);
+    }
+    Ok((reader.journal, fleet, last))
 }

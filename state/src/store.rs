@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -92,10 +92,10 @@ pub fn private_dir(dir: &Path) -> io::Result<()> {
 }
 
 /// After a crash or a power cut, the file is as it was or as it should be.
-pub(crate) fn replace_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+pub(crate) fn replace_durably(path: &Path, mut content: impl Read) -> io::Result<()> {
     let draft = path.with_extension("new");
     let mut file = File::options().create(true).write(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(content)?;
+    io::copy(&mut content, &mut file)?;
     file.sync_all()?;
     fs::rename(&draft, path)?;
     // The folders above may be as new as the file.
