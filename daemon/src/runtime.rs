@@ -1,9 +1,13 @@
-//! Threads with room for template rendering, which recurses as deep as variables refer to each other.
+//! The allocator, and threads with room for rendering, which recurses as deep as variables refer to each other.
 
 use std::sync::LazyLock;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
+
+/// A preview of a fleet takes much memory for a moment. jemalloc gives that back, where glibc keeps most of it.
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 const STACK_BYTES: usize = 64 << 20;
 /// Programs that we start inherit it, and some close every descriptor up to it.
