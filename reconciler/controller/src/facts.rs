@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use moorline_engine::{CachedFacts, marks_of_fact};
+use moorline_engine::marks_of_fact;
 use moorline_rollout::Host;
 use moorline_state::{FactCache, StoredFacts};
 use moorline_template::{Map, Marks, Unknown, Value};
@@ -31,34 +31,20 @@ struct Known {
     is_dirty: bool,
 }
 
-/// What one run gathered. A later `setup` adds to an earlier one.
-#[derive(Default)]
-pub(crate) struct Gathered(HashMap<Host, Arc<Map>>);
-
-impl Gathered {
-    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
-        self.0.keys()
-    }
-
-    pub fn add(&mut self, host: Host, facts: Arc<Map>) {
-        let merge = |earlier: &mut Arc<Map>| Arc::make_mut(earlier).extend(Map::clone(&facts));
-        self.0.entry(host).and_modify(merge).or_insert(facts);
-    }
-}
+/// What one run gathered.
+pub(crate) type Gathered = HashMap<Host, Arc<Map>>;
 
 impl Facts {
     pub fn new(cache: FactCache, lifetime: Duration) -> Self {
         Self { cache, lifetime, unread: PRIVATE.into(), known: OnceLock::new() }
     }
 
-    /// None is fresh: a host that is asked anything is asked for its facts too, as that costs little.
-    pub fn cached(&self) -> HashMap<Host, CachedFacts> {
-        let cached = |known: &Known| CachedFacts { facts: known.facts.clone(), fresh: false };
+    pub fn cached(&self) -> HashMap<Host, Arc<Map>> {
         let mut all = self.known().lock();
         for (host, _) in all.extract_if(|_, known| self.has_expired(known)) {
             complain(self.cache.remove(&host));
         }
-        all.iter().map(|(host, known)| (host.clone(), cached(known))).collect()
+        all.iter().map(|(host, known)| (host.clone(), known.facts.clone())).collect()
     }
 
     pub fn gathered_at(&self, host: &str) -> Option<Timestamp> {
@@ -78,7 +64,7 @@ impl Facts {
 
     pub fn update(&self, gathered: &Gathered) {
         let mut all = self.known().lock();
-        for (host, facts) in &gathered.0 {
+        for (host, facts) in gathered {
             let saved = all.get(host).and_then(|known| known.saved);
             let mut known =
                 Known { facts: facts.clone(), gathered_at: Timestamp::now(), saved, is_dirty: true };

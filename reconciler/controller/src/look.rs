@@ -133,7 +133,7 @@ impl Controller {
             rehearsal,
             hosts: hosts.collect(),
             desired: report.desired,
-            gathered: Vec::from_iter(gathered.hosts().filter(|_| is_trusted).cloned()),
+            gathered: Vec::from_iter(gathered.into_keys().filter(|_| is_trusted)),
         })
     }
 }
@@ -226,7 +226,7 @@ impl engine::Supervisor for Observer {
                 self.controller.facts.note_reading(report.marks);
                 self.note(&report, self.seen.lock().0.entry(report.host.clone()).or_default())
             }
-            engine::Event::FactsGathered { host, facts } => self.seen.lock().1.add(host, facts),
+            engine::Event::FactsGathered { host, facts } => _ = self.seen.lock().1.insert(host, facts),
             engine::Event::Warning(warning) => debug!("{}", self.loaded.explain(warning)),
             _ => {}
         }

@@ -36,7 +36,7 @@ pub use desired::Desired;
 pub use event::{BlindSpot, Event, Finding, Forgiven, Outcome, Settlement, Status, TaskInfo, TaskReport};
 pub use identity::{Fingerprint, PlayId, TaskId};
 pub use moorline_plugins::VarsPlugins;
-pub use options::{CachedFacts, Commands, Ending, Mode, Options, Part, Preview, Recap, Report, Reveal};
+pub use options::{Commands, Ending, Mode, Options, Part, Preview, Recap, Report, Reveal};
 pub use outline::PlayOutline;
 pub use project::{Project, Sources};
 pub use rehearsal::{Layout, PlayLayout, Rehearsal};

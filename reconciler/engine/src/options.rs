@@ -30,9 +30,9 @@ pub struct Options {
     pub login_password: Option<moorline_transport::Password>,
     pub become_password: Option<moorline_transport::Password>,
     pub reveal: Reveal,
-    /// Facts from earlier runs. Giving these turns Ansible's own fact cache off. They stand in for
-    /// gathering; hosts start with them only if the repository configures a fact cache.
-    pub facts: Option<HashMap<Text, CachedFacts>>,
+    /// Facts from earlier runs. Giving these turns Ansible's own fact cache off. They stand in for a host
+    /// that is not asked; others start with them only if the repository configures a fact cache.
+    pub facts: Option<HashMap<Text, Arc<Map>>>,
     /// Set to run some hosts as part of the whole fleet.
     pub part: Option<Part>,
     /// Has a preview of the whole fleet leave its [`Report::desired`].
@@ -81,14 +81,6 @@ pub enum Commands {
     Declared,
     /// Also those with only `changed_when: false`.
     Probes,
-}
-
-#[derive(Clone, Debug)]
-pub struct CachedFacts {
-    /// As [`Event::FactsGathered`](crate::Event) gave them.
-    pub facts: Arc<Map>,
-    /// Whether a preview may use them instead of gathering. A real run always gathers.
-    pub fresh: bool,
 }
 
 /// Unlike a limit, it leaves the other hosts in `groups`, `hostvars` and `ansible_play_hosts`.

@@ -101,6 +101,16 @@ fn sum(old: &Value, new: &Value) -> Value {
 }
 
 impl Member {
+    /// A later `setup` adds to an earlier one. Returns all that they have found.
+    pub fn add_gathered(&mut self, facts: &Arc<Map>) -> Arc<Map> {
+        let all = self.gathered.get_or_insert_with(|| facts.clone());
+        if !Arc::ptr_eq(all, facts) {
+            let all = Arc::make_mut(all);
+            facts.iter().for_each(|(name, value)| _ = all.insert(name.clone(), value.clone()));
+        }
+        all.clone()
+    }
+
     pub fn ending(&self, is_run_complete: bool) -> Ending {
         match self.standing {
             Standing::Lost => Ending::Unreachable,

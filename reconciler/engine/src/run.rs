@@ -6,13 +6,14 @@ use std::{
 };
 
 use moorline_project::{Diagnostic, Severity};
-use moorline_template::Text;
+use moorline_template::{Map, Text};
 use moorline_transport::Pool;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::{
     Desired, Event, Mode, Options, Preview, Project, Rehearsal, Report, Supervisor,
+    actions::GATHERED,
     desired::Recorder,
     effects::{Change, Edit},
     fact_cache::FactCache,
@@ -176,7 +177,7 @@ impl Run {
         let inventory = &self.project.inventory;
         for host in inventory.hosts().cloned().chain(inventory.resolve("localhost")) {
             let facts = match &self.options.facts {
-                Some(given) => given.get(&host).map(|cached| cached.facts.clone()),
+                Some(given) => given.get(&host).map(as_not_gathered),
                 None if self.options.flush_cache => cache.write(&host, Arc::default()).map(|()| None)?,
                 None => cache.read(&host),
             };
@@ -272,4 +273,11 @@ impl Run {
             self.supervisor.event(Event::DebtSettled { debt, how });
         }
     }
+}
+
+/// So that `gathering = smart` asks the host again: only a live answer says that it is in sync.
+fn as_not_gathered(facts: &Arc<Map>) -> Arc<Map> {
+    let mut facts = Map::clone(facts);
+    facts.shift_remove(GATHERED);
+    facts.into()
 }

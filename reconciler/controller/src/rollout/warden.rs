@@ -253,7 +253,7 @@ impl engine::Supervisor for Warden {
         let mut progress = self.progress.lock();
         match event {
             engine::Event::TaskFinished(report) => progress.note(&self.controller.parts.key, &report),
-            engine::Event::FactsGathered { host, facts } => progress.gathered.add(host, facts),
+            engine::Event::FactsGathered { host, facts } => _ = progress.gathered.insert(host, facts),
             engine::Event::DebtSettled { debt, how } => {
                 progress.settle(&self.controller.parts.key, &debt, how)
             }

@@ -6,7 +6,7 @@ use moorline_project::{
     Diagnostic,
     playbook::{Keyword, Module},
 };
-use moorline_template::{Key, Map, Marks, Text, Value};
+use moorline_template::{Map, Marks, Text, Value};
 
 use super::{Errand, Keywords, Progress, preview::Basis, turn::Turn};
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 };
 
 impl Errand {
-    /// Renders the keywords that wait for the result, and reports facts and warnings.
+    /// Renders the keywords that wait for the result, and reports warnings.
     pub(super) fn complete(&self, turn: &mut Turn, progress: &mut Progress) {
         if self.is_no_log(turn) {
             turn.renderer.mark(Marks::SECRET);
@@ -52,19 +52,15 @@ impl Errand {
             && turn.delegate.is_none()
         {
             turn.basis = Basis::Offline;
-            let cached =
-                self.cached_facts(turn).filter(|_| turn.module.as_ref().is_some_and(actions::is_gathering));
-            turn.answer
-                .fields
-                .extend(cached.map(|cached| ("ansible_facts".into(), Value::Map(cached.facts.clone()))));
+            if turn.module.as_ref().is_some_and(actions::is_gathering) {
+                turn.answer.fields.extend(self.cached_result(turn));
+            }
         }
-        if turn.gathered_with.is_some()
-            && turn.answer.status == Status::Ok
+        if turn.has_gathered()
             && let Some(facts) = turn.answer.fields.get_mut("ansible_facts")
         {
             self.run.specimen.share_with(facts);
         }
-        self.announce_facts(turn);
     }
 
     pub(super) fn add_debts(&self, (names, is_secret): (Vec<Text>, bool), debts: &mut Vec<Debt>) {
@@ -81,40 +77,41 @@ impl Errand {
         keywords.flag(Keyword::NoLog).map_or(true, |flag| flag.unwrap_or(self.run.project.config.no_log))
     }
 
-    fn announce_facts(&self, turn: &Turn) {
+    fn cached_facts(&self, turn: &Turn) -> Option<&Arc<Map>> {
+        self.run.options.facts.as_ref()?.get(turn.delegate.as_ref().unwrap_or(&self.host))
+    }
+
+    /// What `setup` gives for a host that can't be asked.
+    pub(super) fn cached_result(&self, turn: &Turn) -> Map {
+        Map::from_iter(
+            self.cached_facts(turn).map(|facts| ("ansible_facts".into(), Value::Map(facts.clone()))),
+        )
+    }
+
+    /// Hands the supervisor what the turn has gathered, if it keeps facts.
+    pub(super) fn announce_facts(&self, turn: &Turn, facts: &Arc<Map>) {
         let is_own = turn.delegate.is_none() || self.ignores(Keyword::DelegateFacts, turn);
-        let key = turn
-            .gathered_with
-            .as_ref()
-            .filter(|_| is_own && turn.answer.status == Status::Ok && self.run.options.facts.is_some());
-        let Some((key, facts)) = key.and_then(|key| Some((key, self.facts(turn)?))) else { return };
-        let host = turn.delegate.as_ref().unwrap_or(&self.host).clone();
+        if !is_own || !turn.has_gathered() || self.run.options.facts.is_none() {
+            return;
+        }
         // Hosts then start with the facts of the preview before, so the next one would start otherwise.
         if self.run.project.config.fact_cache.is_some() {
-            let cached = |name| self.cached_facts(turn)?.facts.get(name);
-            let mut steady = facts
-                .iter()
-                .filter(|(name, _)| *name != &Key::from(GATHERED) && !is_volatile(&name.to_string()));
+            let cached = |name| self.cached_facts(turn)?.get(name);
+            let mut steady = facts.iter().filter(|(name, _)| !is_volatile(&name.to_string()));
             if steady.any(|(name, value)| cached(name) != Some(value)) {
                 self.run.keep_no_desired();
             }
         }
-        let mut roster = self.run.roster.lock();
-        let all = roster.member(&host).gathered.get_or_insert_default();
-        Arc::make_mut(all)
-            .extend(Arc::unwrap_or_clone(facts).into_iter().chain([(GATHERED.into(), key.clone())]));
-        let facts = all.clone();
-        drop(roster);
         if !turn.renderer.marks().contains(Marks::SECRET) {
+            let host = turn.delegate.as_ref().unwrap_or(&self.host).clone();
+            let facts = self.run.roster.lock().member(&host).add_gathered(facts);
             self.run.supervisor.event(Event::FactsGathered { host, facts });
         }
     }
 
     /// The facts in a module's result.
     fn facts(&self, turn: &Turn) -> Option<Arc<Map>> {
-        let is_from_host =
-            turn.basis != Basis::Controller || turn.module.as_ref().is_some_and(actions::is_gathering);
-        let is_from_module = is_from_host && turn.answer.status != Status::Failed;
+        let is_from_module = turn.basis != Basis::Controller && turn.answer.status != Status::Failed;
         let Value::Map(facts) = turn.answer.fields.get("ansible_facts").filter(|_| is_from_module)? else {
             return None;
         };
@@ -123,7 +120,10 @@ impl Errand {
             Arc::make_mut(&mut facts).values_mut().for_each(|value| *value = value.clone().with_marks(marks));
         }
         if turn.module.as_ref().and_then(Module::builtin) == Some("gather_facts") {
-            Arc::make_mut(&mut facts).insert(GATHERED.into(), true.into());
+            let facts = Arc::make_mut(&mut facts);
+            // The daemon keeps one for each host, and a map that grows by itself doubles.
+            facts.reserve_exact(1);
+            facts.insert(GATHERED.into(), true.into());
         }
         Some(facts)
     }

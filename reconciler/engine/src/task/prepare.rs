@@ -178,8 +178,9 @@ impl Errand {
             Work::Done(answer) => Ok(Dispatch::Done(answer)),
             Work::Here(task) => Ok(Dispatch::Here(task)),
             _ if preview.is_some() && self.info.is_handler => unrun(Some(Effect::Action)),
-            Work::Call(job) if preview.is_some() && actions::is_gathering(&request.module) => {
-                self.gather_in_preview(turn, connection, job, is_offline)
+            Work::Call(_) if is_offline && actions::is_gathering(&request.module) => {
+                turn.basis = Basis::Offline;
+                Ok(Dispatch::Done(Answer { fields: self.cached_result(turn), ..Answer::default() }))
             }
             _ if is_offline => {
                 (turn.basis, turn.is_probe) = (Basis::Offline, false);
@@ -191,41 +192,9 @@ impl Errand {
             {
                 unrun(Some(Effect::Action))
             }
-            Work::Call(job) => {
-                turn.gathered_with =
-                    actions::is_gathering(&request.module).then(|| gathering_key(&job, &connection));
-                Ok(Dispatch::Call(connection, job))
-            }
+            Work::Call(job) => Ok(Dispatch::Call(connection, job)),
             Work::Steps(steps) => Ok(Dispatch::Steps(connection, steps)),
         }
-    }
-
-    /// Cached facts stand in if they are fresh and were gathered in the same way, or if the host is down.
-    fn gather_in_preview(
-        &self,
-        turn: &mut Turn,
-        connection: Connection,
-        job: Job,
-        is_offline: bool,
-    ) -> Result<Dispatch> {
-        let key = gathering_key(&job, &connection);
-        let cached = self.cached_facts(turn).filter(|cached| {
-            is_offline
-                || (cached.fresh
-                    && self.task.is_implicit
-                    && cached.facts.get(actions::GATHERED) == Some(&key))
-        });
-        if cached.is_some() || is_offline {
-            turn.basis = if is_offline { Basis::Offline } else { Basis::Controller };
-            let fields = cached.map(|cached| map([("ansible_facts", Value::Map(cached.facts.clone()))]));
-            return Ok(Dispatch::Done(Answer { fields: fields.unwrap_or_default(), ..Answer::default() }));
-        }
-        turn.gathered_with = Some(key);
-        Ok(Dispatch::Call(connection, job))
-    }
-
-    pub(super) fn cached_facts(&self, turn: &Turn) -> Option<&crate::CachedFacts> {
-        self.run.options.facts.as_ref()?.get(turn.delegate.as_ref().unwrap_or(&self.host))
     }
 
     fn connection(&self, turn: &Turn, target: &Renderer) -> Result<Connection> {
@@ -265,15 +234,4 @@ impl Errand {
         }
         Ok(())
     }
-}
-
-/// Facts depend on the subset asked for, and on the user and environment that they are gathered in.
-fn gathering_key(job: &Job, connection: &Connection) -> Value {
-    let user = connection.become_as.as_ref().map(|user| &user.user);
-    let login = match &connection.endpoint.route {
-        moorline_transport::Route::Ssh(target) => Some((&target.host, target.port, &target.user)),
-        moorline_transport::Route::Local => None,
-    };
-    let asked = serde_json::json!([job.call.args, job.call.environment, user, login]).to_string();
-    blake3::hash(asked.as_bytes()).to_hex()[..16].into()
 }

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     Event, Fingerprint, Mode, RunError, Status,
-    actions::Answer,
-    effects::Edit,
+    actions::{Answer, is_gathering},
+    effects::{Change, Edit},
     fault::{Fault, Result},
     map,
 };
@@ -35,8 +35,6 @@ pub(super) struct Turn {
     pub sources: Vec<String>,
     /// Set once its work is ready, if anyone needs it.
     pub asked: Option<Fingerprint>,
-    /// Set if it gathers facts: says how.
-    pub gathered_with: Option<Value>,
     pub basis: Basis,
     /// What its condition needs and a preview does not know.
     pub doubt: Option<Arc<Unknown>>,
@@ -60,7 +58,6 @@ impl Turn {
             time_limit: None,
             sources: Vec::new(),
             asked: None,
-            gathered_with: None,
             basis: Basis::Controller,
             doubt: None,
             is_probe: false,
@@ -106,6 +103,13 @@ impl Turn {
     /// The marks that its result passes on.
     pub fn marks(&self) -> Marks {
         self.renderer.marks() | Marks::UNTRUSTED | Marks::REGISTERED
+    }
+
+    /// Whether a host has just given it facts, as `setup` does.
+    pub fn has_gathered(&self) -> bool {
+        matches!(self.basis, Basis::Host | Basis::Pretence)
+            && self.answer.status == Status::Ok
+            && self.module.as_ref().is_some_and(is_gathering)
     }
 
     /// Whether a preview knows what the turn's result would be.
@@ -342,6 +346,9 @@ impl Errand {
             .as_ref()
             .filter(|_| keywords.flag(Keyword::DelegateFacts).ok().flatten() == Some(true));
         for change in self.changes(&turn) {
+            if let Change::Facts(facts) = &change {
+                self.announce_facts(&turn, facts);
+            }
             let host = delegate.filter(|_| change.is_to_variables()).unwrap_or(&self.host).clone();
             if host == self.host && self.task.looping.is_some() {
                 progress.variables.apply(&change);
