@@ -1,7 +1,6 @@
 //! `include_vars`.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,7 +9,7 @@ use moorline_project::{Diagnostic, HashBehaviour, merge_vars, playbook::FREE_FOR
 use moorline_pyregex::Regex;
 use moorline_template::{Map, Marks, Scope, Value};
 
-use super::{Answer, Args, Request, Work};
+use super::{Answer, Args, Request, Work, offers::entries};
 use crate::{
     effects::Change,
     fault::{Fault, Result},
@@ -122,9 +121,7 @@ impl Selection {
         consulted: &moorline_project::Consulted,
     ) -> Result<Vec<PathBuf>> {
         consulted.note(dir);
-        let listed = fs::read_dir(dir)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
-        let mut paths = listed.map_err(|error| Diagnostic::unreadable(dir, &error))?;
+        let mut paths = entries(dir)?;
         paths.sort_by_key(|path| (path.is_dir(), path.clone()));
         let mut files = Vec::new();
         for path in paths {

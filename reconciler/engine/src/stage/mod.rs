@@ -59,6 +59,7 @@ struct Seat {
     roles_done: HashSet<Text>,
     /// How often it has met each task, by the id of the first meeting.
     passes: HashMap<TaskId, u32>,
+    includes: usize,
 }
 
 #[derive(Clone, Copy, Default)]
