@@ -65,6 +65,11 @@ impl Renderer {
         Self { session: self.session.clone(), scope }
     }
 
+    /// The same variables, with marks of its own.
+    pub fn unmarked(&self) -> Self {
+        self.templar().renderer(self.scope.clone())
+    }
+
     pub fn scope(&self) -> &Arc<dyn Scope> {
         &self.scope
     }

@@ -33,7 +33,7 @@ pub(super) fn debug(request: &Request) -> Result<Work> {
 
 fn expression(request: &Request) -> Result<Option<String>> {
     let Some(written) = request.written.get("var") else { return Ok(None) };
-    let own = request.renderer.templar().renderer(request.renderer.scope().clone());
+    let own = request.renderer.unmarked();
     let rendered = own.render(written);
     request.renderer.mark(own.marks());
     match rendered? {
@@ -62,7 +62,7 @@ pub(super) fn assert(request: &Request) -> Result<Work> {
     // One template may give the whole list of conditions.
     let listed =
         matches!(written, Value::Template(template) if template.source().trim_start().starts_with("{{"));
-    let own = request.renderer.templar().renderer(request.renderer.scope().clone());
+    let own = request.renderer.unmarked();
     let listed = listed.then(|| own.render(written).ok()).flatten().filter(|value| value.as_list().is_some());
     request.renderer.mark(own.marks());
     let conditions = match (&listed, written) {

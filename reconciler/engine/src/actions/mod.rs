@@ -182,5 +182,8 @@ pub(crate) fn is_gathering(module: &Module) -> bool {
 /// Whether its work is to set variables or facts, under names that only its result tells.
 pub(crate) fn sets_variables(module: &Module) -> bool {
     module.name.ends_with("_facts")
-        || matches!(module.builtin(), Some("include_vars" | "set_fact" | "setup" | "getent" | "add_host"))
+        || matches!(
+            module.builtin(),
+            Some("include_vars" | "set_fact" | "setup" | "getent" | "hostname" | "add_host")
+        )
 }

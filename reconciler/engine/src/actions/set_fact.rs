@@ -17,7 +17,7 @@ pub(super) fn set_fact(request: &Request) -> Result<Work> {
     let (mut facts, mut is_cacheable, mut marks) = (Map::new(), false, Marks::empty());
     for (name, written) in &request.written {
         // Each keeps the marks of its own sources, so that one secret does not make all of them secret.
-        let own = request.renderer.templar().renderer(request.renderer.scope().clone());
+        let own = request.renderer.unmarked();
         let rendered = own.render(written).map_err(Fault::from);
         marks |= own.marks();
         let value = match rendered {

@@ -177,7 +177,7 @@ impl Settings<'_> {
             .map(|value| (value.clone(), self.task));
         for (written, renderer) in variables.chain(keywords) {
             // A secret here stays in the connection, so it does not make the task's result secret.
-            let own = renderer.templar().renderer(renderer.scope().clone());
+            let own = renderer.unmarked();
             let rendered = own.render(&written);
             self.task.mark(own.marks() - if rendered.is_ok() { Marks::SECRET } else { Marks::empty() });
             match rendered? {

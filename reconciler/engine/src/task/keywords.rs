@@ -51,7 +51,7 @@ impl Keywords<'_> {
     pub fn first_false(&self, conditions: &[Value]) -> Result<Option<Value>> {
         let mut unknown = None;
         for condition in conditions {
-            let own = self.renderer.templar().renderer(self.renderer.scope().clone());
+            let own = self.renderer.unmarked();
             let verdict = own.condition(condition).map_err(Fault::from);
             // A boolean shows nothing of what went into it, but an error may quote it.
             let hidden = if verdict.is_ok() { Marks::SECRET | Marks::VOLATILE } else { Marks::empty() };
@@ -70,7 +70,7 @@ impl Keywords<'_> {
     /// Also says whether they were rendered from a secret.
     pub fn notifications(&self) -> Result<(Vec<Text>, bool)> {
         let mut names: Vec<Text> = Vec::new();
-        let own = self.renderer.templar().renderer(self.renderer.scope().clone());
+        let own = self.renderer.unmarked();
         let written = Keywords { renderer: &own, ..*self }.value(Keyword::Notify);
         self.renderer.mark(own.marks());
         let written = written?.unwrap_or_default();

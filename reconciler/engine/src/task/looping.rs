@@ -15,7 +15,7 @@ use moorline_transport::Job;
 use super::{Connection, Errand, Keywords, Progress, flag, number, prepare::Dispatch, seconds, turn::Turn};
 use crate::{
     RunError, Status,
-    actions::Answer,
+    actions::{Answer, sets_variables},
     fault::{Fault, Result},
     map, one_or_many,
     vars::Variables,
@@ -170,12 +170,10 @@ impl Errand {
     /// On the controller's own machine a lookup may read what the item before wrote, and a trip is free.
     fn can_share_a_trip(&self, turn: &Turn, connection: &Connection) -> bool {
         let is_native = |name: &str| self.run.project.native.contains_key(name);
-        let sets_facts =
-            |name: &str| ["facts", "setup", "getent", "hostname"].iter().any(|end| name.ends_with(end));
         let steering = [Keyword::Until, Keyword::Retries, Keyword::Async];
         !connection.is_local()
             && turn.time_limit.is_none()
-            && matches!(&self.task.action.kind, Kind::Module(module) if is_native(&module.name) && !sets_facts(&module.name))
+            && matches!(&self.task.action.kind, Kind::Module(module) if is_native(&module.name) && !sets_variables(module))
             && steering.iter().all(|keyword| self.task.context.values(*keyword).next().is_none())
     }
 
