@@ -3,11 +3,17 @@
 use std::collections::HashMap;
 use std::{fs, process};
 
-use rustix::process::{Pid, Signal, getpid, getsid, kill_process};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, getsid, kill_process, waitid};
 
 /// Kills this process's descendants. Those in a session of their own, which are background jobs
 /// and daemons, are left alone.
 pub(crate) fn stop_programs_and_exit() -> ! {
+    // Mostly it has none, and need not read through all the host's processes.
+    let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    if waitid(WaitId::All, only_look).is_err_and(|error| error == Errno::CHILD) {
+        process::exit(1)
+    }
     let own_session = getsid(None).ok();
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
