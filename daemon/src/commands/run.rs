@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         if args.once {
             // A reader of JSON lines expects nothing else among them.
             let progress = matches!(args.log_format, LogFormat::Text).then(|| follow_daemon(state_dir, None));
-            let status = daemon.run_once(stop).await;
+            let status = daemon.run_once(stop).await?;
             drop(progress);
             output::print(&report::status::all(&status));
             let is_converged = status.environments.values().all(|environment| environment.is_converged());

@@ -57,8 +57,9 @@ impl Daemon {
             .context("cannot tell systemd that the daemon is up")
     }
 
-    /// Reconciles each environment once, those that others follow first.
-    pub async fn run_once(self, stop: impl Future<Output = ()>) -> Status {
+    /// Reconciles each environment once, those that others follow first. After `stop` the status is no answer,
+    /// as it may be only what the ledger said before.
+    pub async fn run_once(self, stop: impl Future<Output = ()>) -> Result<Status> {
         let mut waiting = self.service.all();
         let work = async {
             while !waiting.is_empty() {
@@ -79,15 +80,18 @@ impl Daemon {
                 .await;
             }
         };
+        let mut was_stopped = false;
         let stop = async {
             stop.await;
+            was_stopped = true;
             self.stop_all();
             std::future::pending::<()>().await;
         };
         tokio::select! { () = work => {}, () = stop => {} }
         let status = self.service.status();
         self.close().await;
-        status
+        ensure!(!was_stopped, "it was stopped before its end");
+        Ok(status)
     }
 
     /// Runs until `stop`, and then until the batches in progress are done.

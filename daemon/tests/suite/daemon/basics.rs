@@ -1,8 +1,10 @@
 //! The main job, and the life of the process.
 
 use std::fs;
+use std::net::TcpListener;
+use std::process::Stdio;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::app_with;
 use crate::support::{APP, MOORLINE, Site, assert_contains, isolated, succeed, wait_until};
@@ -81,6 +83,26 @@ fn once_says_whether_every_host_converged() {
     let warning: serde_json::Value =
         serde_json::from_str(ran.stderr.lines().find(|line| line.contains("WARN")).unwrap()).unwrap();
     assert_eq!(warning["span"]["environment"], "prod");
+}
+
+#[test]
+fn once_does_not_succeed_on_the_ledgers_word_when_it_is_stopped() {
+    let site = Site::local(1, "");
+    site.commit(&[]);
+    site.ok("run --once");
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    silent.set_nonblocking(true).unwrap();
+    site.configure(&format!("repo: http://{}/infra.git", silent.local_addr().unwrap()));
+    let once = site.command(MOORLINE).args(["run", "--once"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut fetch = None;
+    wait_until("it fetches", || {
+        fetch = silent.accept().ok();
+        fetch.is_some()
+    });
+    kill_process(Pid::from_child(&once), Signal::TERM).unwrap();
+    let ended = once.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert_contains(&String::from_utf8_lossy(&ended.stderr), "stopped before its end");
 }
 
 #[test]
