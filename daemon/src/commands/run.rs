@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::{Level, info};
+use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -71,7 +71,6 @@ pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let (stop, stopped) = tokio::sync::oneshot::channel();
     tokio::spawn(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        info!("stopping, once the batches in progress are done");
         _ = stop.send(());
         interrupt.recv().await;
         std::process::exit(130);

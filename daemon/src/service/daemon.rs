@@ -97,18 +97,9 @@ impl Daemon {
     /// Runs until `stop`, and then until the batches in progress are done.
     pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<()> {
         self.service.all().into_iter().for_each(|environment| self.start(environment));
-        let changed = Arc::new(Notify::new());
-        let _watcher = self.watch_config(changed.clone());
-        // It may have changed since it was read.
-        changed.notify_one();
-        let mut stop = std::pin::pin!(stop);
-        let ended = loop {
-            tokio::select! {
-                () = &mut stop => break None,
-                index = first_to_end(&mut self.loops) => break self.loops.keys().nth(index).cloned(),
-                () = changed.notified() => self.reload().await,
-                _ = self.hangups.recv() => self.reload().await,
-            }
+        let ended = tokio::select! {
+            () = stop => None,
+            name = self.follow_config() => name,
         };
         self.stop_all();
         join_all(
@@ -122,6 +113,21 @@ impl Daemon {
         ended.map_or(Ok(()), |name| bail!("the loop of `{name}` ended unexpectedly"))
     }
 
+    /// Ends only if a loop does, with its name. It may be dropped at any point.
+    async fn follow_config(&mut self) -> Option<String> {
+        let changed = Arc::new(Notify::new());
+        let _watcher = self.watch_config(changed.clone());
+        // It may have changed since it was read.
+        changed.notify_one();
+        loop {
+            tokio::select! {
+                index = first_to_end(&mut self.loops) => return self.loops.keys().nth(index).cloned(),
+                () = changed.notified() => self.reload().await,
+                _ = self.hangups.recv() => self.reload().await,
+            }
+        }
+    }
+
     fn start(&mut self, environment: Arc<Environment>) {
         let (name, span) = (environment.config.settings.name.clone(), environment.span());
         self.loops.insert(name, tokio::spawn(environment.work(false).instrument(span).boxed()));
@@ -129,6 +135,7 @@ impl Daemon {
 
     fn stop_all(&self) {
         self.service.all().iter().for_each(|environment| environment.controller.stop());
+        info!("stopping, once the batches in progress are done");
     }
 
     async fn close(mut self) {
@@ -189,7 +196,8 @@ impl Daemon {
         outdated.iter().for_each(|environment| environment.controller.stop());
         for environment in &outdated {
             let name = &environment.config.settings.name;
-            join_all(self.loops.remove(name)).await;
+            join_all(self.loops.get_mut(name)).await;
+            self.loops.remove(name);
             environment.controller.close().await;
             if !config.environments.contains_key(name) {
                 self.service.environments.write().remove(name);
@@ -198,8 +206,8 @@ impl Daemon {
         }
         for (name, environment) in &config.environments {
             if !self.loops.contains_key(name) {
-                info!("`{name}` starts with its new configuration");
                 self.start(self.service.add(environment)?);
+                info!("`{name}` starts with its new configuration");
             }
         }
         self.config = config;

@@ -124,6 +124,23 @@ fn sigterm_finishes_the_batch_and_the_next_start_goes_on() {
 }
 
 #[test]
+fn sigterm_stops_the_other_environments_while_a_new_configuration_waits_for_a_batch() {
+    let mut site = Site::local(2, "limit: h1");
+    let other = "  other: {repo: repo, inventory: hosts.ini, limit: h2, on_commit: report}\n";
+    site.write("moorline.yml", &(site.read("moorline.yml") + other));
+    site.commit(&[("site.yml", &app_with("- shell: until [ -e {{ root }}/../go ]; do sleep 0.05; done"))]);
+    site.start();
+    wait_until("h1 runs", || site.path("h1/app.conf").exists());
+    site.write("moorline.yml", &site.read("moorline.yml").replace("poll: 1h", "poll: 2h"));
+    assert_contains(&site.cli("sweep prod").stderr, "is stopping");
+    site.signal(Signal::TERM);
+    wait_until("the other stops", || site.cli("sweep other").stderr.contains("is stopping"));
+    site.write("go", "");
+    site.stop();
+    assert_eq!(site.states(), "converged");
+}
+
+#[test]
 fn a_state_directory_has_one_daemon() {
     let site = Site::converged(1, "", APP);
     assert_contains(&site.cli("run --once").stderr, "a daemon is already running");
