@@ -103,7 +103,8 @@ impl Remote {
         let commit = |spec: &str| Some(into.revparse_single(spec).ok()?.peel_to_commit().ok()?.id());
         let (name, ancestry) = named.split_at(named.find(['~', '^']).unwrap_or(named.len()));
         let is_id = name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_id && name.len() >= 40 {
+        let is_full_id = is_id && name.len() >= 40;
+        if is_full_id {
             match into.revparse_single(named).and_then(|found| found.peel_to_commit()) {
                 Ok(known) => return Ok(known.id()),
                 Err(error) if error.code() != ErrorCode::NotFound && OWN_FAULTS.contains(&error.class()) => {
@@ -114,11 +115,16 @@ impl Remote {
         }
         let references = self.list(into)?;
         let candidates = ["", "refs/", "refs/tags/", "refs/heads/"].map(|prefix| format!("{prefix}{name}"));
-        let by_name =
-            candidates.iter().find_map(|candidate| references.iter().find(|(name, _)| name == candidate));
+        // As in Git, a tag that is named like a full id does not stand in for that commit.
+        let mut candidates = candidates.iter().filter(|_| !is_full_id);
+        let by_name = candidates.find_map(|candidate| references.iter().find(|(name, _)| name == candidate));
         let by_id = || references.iter().find(|(_, id)| is_id && id.to_string().starts_with(name));
         let found = match by_name.or_else(by_id) {
-            Some((name, id)) => commit(&format!("{}{ancestry}", self.fetch_reference(into, name, *id)?)),
+            Some((reference, id)) => {
+                let fetched = self.fetch_reference(into, reference, *id)?.to_string();
+                // The reference may have moved since it was listed.
+                commit(&format!("{}{ancestry}", if is_full_id { name } else { &fetched }))
+            }
             None if is_id => {
                 self.fetch(into, &["refs/heads/*", "refs/tags/*"])?;
                 commit(named)

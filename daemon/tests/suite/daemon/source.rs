@@ -113,6 +113,19 @@ fn a_checkout_has_submodules_links_and_modes() {
 }
 
 #[test]
+fn a_tag_that_is_named_like_a_submodules_commit_does_not_take_its_place() {
+    let site = Site::local(1, "");
+    let in_role = |script| succeed(site.command("sh").current_dir(site.path("role")).args(["-ec", script]));
+    site.write("role/word", "pinned");
+    in_role("git init -q; git add -A; git commit -qm Pinned");
+    site.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../role", "role"]);
+    site.commit(&[("site.yml", &app_with("- copy: {src: role/word, dest: '{{ root }}/word'}"))]);
+    in_role("echo other > word; git commit -qam Other; git tag $(git rev-parse HEAD~)");
+    site.ok("run --once");
+    assert_eq!(site.each("word"), "pinned");
+}
+
+#[test]
 fn checkouts_go_when_no_host_needs_them() {
     let site = Site::converged(1, "", APP);
     site.commit_workers(5);
