@@ -107,7 +107,7 @@ fn submodule_remote(parent: &Remote, root: &Path, path: &Path) -> Result<Remote>
     let modules = git2::Config::open(&root.join(".gitmodules")).map_err(plain)?;
     let (mut entries, mut url) = (modules.entries(Some(r"^submodule\..*\.path$")).map_err(plain)?, None);
     while let Some(entry) = entries.next().transpose().map_err(plain)? {
-        if Path::new(OsStr::from_bytes(entry.value_bytes())) == path {
+        if entry.has_value() && Path::new(OsStr::from_bytes(entry.value_bytes())) == path {
             let name = String::from_utf8_lossy(entry.name_bytes());
             url = modules.get_string(&format!("{}url", name.trim_end_matches("path"))).ok();
         }

@@ -40,20 +40,18 @@ impl Mirror {
     }
 
     pub fn fetch_branch(&self, branch: &str) -> Result<Revision, String> {
-        let _fetching = self.fetching.lock();
-        said(self.with_repository(|repository| {
-            refuse_crowded(repository).and_then(|()| self.remote.fetch_branch(repository, branch))
-        }))
-        .map(revision)
+        self.fetch(|repository| self.remote.fetch_branch(repository, branch))
     }
 
     /// A commit by its id, or by the name of a branch, tag or other reference.
     pub fn fetch_named(&self, name: &str) -> Result<Revision, String> {
+        self.fetch(|repository| self.remote.fetch_named(repository, name))
+    }
+
+    fn fetch(&self, fetch: impl Fn(&Repository) -> Result<Oid>) -> Result<Revision, String> {
         let _fetching = self.fetching.lock();
-        said(self.with_repository(|repository| {
-            refuse_crowded(repository).and_then(|()| self.remote.fetch_named(repository, name))
-        }))
-        .map(revision)
+        let commit = self.with_repository(|it| refuse_crowded(it).and_then(|()| fetch(it)));
+        said(commit).map(|commit| Revision::new(&commit.to_string()))
     }
 
     /// If the mirror seems damaged, `work` is tried on an empty one, which replaces it if that helps.
@@ -205,10 +203,6 @@ fn refuse_crowded(repository: &Repository) -> Result<()> {
 
 fn said<T>(result: Result<T>) -> Result<T, String> {
     result.map_err(|error| format!("{error:#}"))
-}
-
-fn revision(commit: Oid) -> Revision {
-    Revision::new(&commit.to_string())
 }
 
 fn oid(revision: &Revision) -> Result<Oid> {

@@ -2,13 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, bail};
 use git2::{
     AutotagOption, CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, ErrorCode,
-    FetchOptions, Oid, ProxyOptions, RemoteCallbacks, RemoteRedirect, Repository,
+    FetchOptions, Oid, ProxyOptions, RemoteCallbacks, RemoteHead, RemoteRedirect, Repository,
 };
 use moorline_transport::HostKeyPolicy;
 use sha2::{Digest, Sha256};
@@ -152,8 +153,11 @@ impl Remote {
     fn list(&self, repository: &Repository) -> Result<Vec<(String, Oid)>> {
         self.session(repository, |remote, callbacks| {
             let connection = remote.connect_auth(Direction::Fetch, Some(callbacks), Some(proxy()))?;
-            let heads = connection.list()?.iter().filter(|head| !head.name().ends_with("^{}"));
-            Ok(heads.map(|head| (head.name().to_owned(), head.oid())).collect())
+            // git2 panics on a name that is not UTF-8, and has no other way to read one.
+            let read =
+                |head: &RemoteHead| catch_unwind(AssertUnwindSafe(|| (head.name().to_owned(), head.oid())));
+            let heads = connection.list()?.iter().flat_map(read);
+            Ok(heads.filter(|(name, _)| !name.ends_with("^{}")).collect())
         })
     }
 
@@ -307,16 +311,9 @@ pub(super) fn plain(error: git2::Error) -> anyhow::Error {
 }
 
 /// The fault may lie in our own copy of the repository.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub(super) struct Damaged(pub String);
-
-impl fmt::Display for Damaged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Damaged {}
 
 pub(super) fn damaged(error: git2::Error) -> anyhow::Error {
     Damaged(error.message().trim().to_owned()).into()

@@ -126,6 +126,17 @@ fn a_tag_that_is_named_like_a_submodules_commit_does_not_take_its_place() {
 }
 
 #[test]
+fn an_odd_reference_stops_no_fetch_and_an_odd_submodule_is_named() {
+    let site = Site::local(1, "");
+    let first = site.commit(&[(".gitmodules", "[submodule \"role\"]\npath\n")]);
+    succeed(site.command("sh").args(["-ec", r"git -C repo tag $(printf 'caf\351')"]));
+    site.ok("run --once");
+    site.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{first},role")]);
+    succeed(site.command("git").args(["-C", "repo", "commit", "-qm", "Role"]));
+    assert_contains(&site.cli("run --once").stdout, ".gitmodules gives no address");
+}
+
+#[test]
 fn checkouts_go_when_no_host_needs_them() {
     let site = Site::converged(1, "", APP);
     site.commit_workers(5);
