@@ -68,7 +68,7 @@ impl Config {
         // Only this form notices a name that is given twice.
         serde_yaml::from_str::<serde_yaml::Value>(text)?;
         forbid_empty_values(&tree)?;
-        let written: File = serde_yaml::from_str(text)?;
+        let written: File = serde_yaml::from_str(text).map_err(without_value)?;
         let dir = file.parent().unwrap_or(file);
         let environments = written.environments.into_iter().map(|(name, environment)| {
             let vars = tree.get("environments").and_then(|all| all.get(&name)?.get("extra_vars"));
@@ -116,6 +116,15 @@ impl Config {
         let written: serde_yaml::Mapping = serde_yaml::from_str(&fs::read_to_string(file).ok()?).ok()?;
         let state_dir = written.get("state_dir").map_or(Some(DEFAULT_STATE_DIR), |dir| dir.as_str())?;
         Some(resolve(file.parent()?, state_dir))
+    }
+}
+
+/// Text where a mapping or a list belongs is most often an address, which may hold a password or be a secret.
+fn without_value(error: serde_yaml::Error) -> anyhow::Error {
+    let message = error.to_string();
+    match message.split_once("invalid type: string \"").zip(message.rsplit_once("\", expected ")) {
+        Some(((place, _), (_, wanted))) => anyhow!("{place}found text, expected {wanted}"),
+        None => error.into(),
     }
 }
 

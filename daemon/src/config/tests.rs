@@ -102,6 +102,8 @@ fn a_mistake_is_named() {
         ("follows: stage", "no environment `stage`"),
         ("windows: [{from: 22:00, to: 6:00}]", "`timezone`"),
         ("timezone: UTC\nfreezes: [{from: 01/02/2027, to: 2027-03-01}]", "not a date"),
+        ("notify: https://hooks.example/secret", "prod.notify: found text, expected a sequence at line 4"),
+        ("notify: ['https://hooks.example/secret']", "notify[0]: found text, expected a mapping with `url`"),
         ("notify: [{format: slack}]", "exactly one of `url` and `url_file`"),
         ("notify: [{url: hooks.example/x}]", "not an http:// or https:// address"),
         ("notify: [{url_file: x, only: halt}]", "unknown variant `halt`"),
