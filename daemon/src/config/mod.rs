@@ -156,6 +156,7 @@ fn resolve(dir: &Path, path: &str) -> PathBuf {
 /// Secrets are read at each use, so that they can be replaced while the daemon runs.
 pub fn read_secret(path: &Path) -> Result<String> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(!text.trim().is_empty(), "{} is empty", path.display());
-    Ok(text.trim().to_owned())
+    let secret = text.trim_start_matches('\u{feff}').trim();
+    ensure!(!secret.is_empty(), "{} is empty", path.display());
+    Ok(secret.to_owned())
 }

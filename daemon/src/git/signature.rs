@@ -40,8 +40,9 @@ fn verify_ssh(file: &Path, signature: &[u8], data: &[u8]) -> Result<()> {
     let signature = SshSig::from_pem(signature.trim_ascii())
         .map_err(|error| anyhow!("its signature can't be read: {error}"))?;
     let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let lines =
-        (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let lines = (1..)
+        .zip(text.trim_start_matches('\u{feff}').lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     let keys =
         lines.map(|(number, line)| allowed_key(line).with_context(|| format!("{}:{number}", file.display())));
     let Some(key) =

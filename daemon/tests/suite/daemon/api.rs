@@ -27,7 +27,7 @@ fn reading_is_free_on_loopback_and_changing_is_not() {
 fn the_token_opens_the_commands_verbs() {
     let mut site = Site::local(1, "");
     site.write("moorline.yml", &(site.read("moorline.yml") + "api_token_file: token\n"));
-    site.write("token", "sesame\n");
+    site.write("token", "\u{feff}sesame\r\n");
     site.commit(&[]);
     site.start();
     assert_eq!(site.http(PAUSE, &["Authorization: Bearer sesam"], "").0, 401);

@@ -72,7 +72,10 @@ fn only_commits_signed_by_a_trusted_key_are_accepted() {
             "ed25519",
         ]));
     }
-    site.write("signers", &format!("ops@localhost namespaces=\"git\" {}", site.read("trusted.pub")));
+    site.write(
+        "signers",
+        &format!("\u{feff}# Operators\r\nops@localhost namespaces=\"git\" {}", site.read("trusted.pub")),
+    );
     succeed(site.command("gpg").args(["--output", "keyring", "--export", "trusted"]));
     site.commit(&[]);
     assert_contains(&site.cli("run --once").stdout, "it is not signed");
