@@ -91,6 +91,7 @@ fn a_mistake_is_named() {
         ("poll: 1,500s", "not a duration"),
         ("soak: -5m", "not a duration"),
         ("sweep: '61 * * * *'", "not a cron expression"),
+        ("sweep: '0 3 31 4 *'", "never comes"),
         ("serial: [1, 0]", "can't be of 0 hosts"),
         ("serial: 250%", "from 1% to 100%"),
         ("on_commit: aply", "unknown variant `aply`"),

@@ -6,6 +6,8 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
+use croner::Cron;
+use croner::errors::CronError;
 use croner::parser::{CronParser, Seconds};
 use jiff::{SignedDuration, SpanRelativeTo};
 use moorline_engine::BatchSize;
@@ -100,8 +102,7 @@ impl Schedule {
             Self::Every(period) => return *period,
             Self::Cron(expression) => expression,
         };
-        let parser = CronParser::builder().seconds(Seconds::Required).dom_and_dow(true).build();
-        let Ok(cron) = parser.parse(expression) else { return Duration::ZERO };
+        let Ok(cron) = parse_cron(expression) else { return Duration::ZERO };
         let times: Vec<_> = cron.iter_after(chrono::Utc::now()).take(CRON_TIMES_WEIGHED).collect();
         times.windows(2).filter_map(|pair| (pair[1] - pair[0]).to_std().ok()).max().unwrap_or_default()
     }
@@ -117,13 +118,19 @@ impl FromStr for Schedule {
             (_, 6) => text.to_owned(),
             (Err(error), _) => return Err(format!("{error}; or give a cron expression of five fields")),
         };
-        match tokio_cron_scheduler::Job::new(cron.as_str(), |_, _| {}) {
-            Ok(_) => Ok(Self::Cron(cron)),
+        match parse_cron(&cron).map(|parsed| parsed.find_next_occurrence(&chrono::Utc::now(), false)) {
+            Ok(Ok(_)) => Ok(Self::Cron(cron)),
+            Ok(Err(_)) => Err(format!("`{text}` names a day that never comes")),
             Err(_) => Err(format!(
                 "`{text}` is not a cron expression: its fields are minute, hour, day, month and weekday"
             )),
         }
     }
+}
+
+/// As tokio-cron-scheduler does.
+fn parse_cron(expression: &str) -> Result<Cron, CronError> {
+    CronParser::builder().seconds(Seconds::Required).dom_and_dow(true).build().parse(expression)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
