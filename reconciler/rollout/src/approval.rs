@@ -42,9 +42,7 @@ impl WaitingPlan {
     }
 
     pub(crate) fn covers(&self, later: &Self) -> bool {
-        self.revision == later.revision
-            && self.tasks.is_some() >= later.tasks.is_some()
-            && later.extent().beyond(&self.extent()).is_none()
+        self.tasks.is_some() >= later.tasks.is_some() && later.extent().beyond(&self.extent()).is_none()
     }
 }
 
@@ -61,7 +59,9 @@ impl Extent {
 
     /// What it has that `shown` lacks, in words.
     fn beyond(&self, shown: &Self) -> Option<String> {
-        if !self.hosts.is_subset(&shown.hosts) {
+        if self.revision != shown.revision {
+            Some(format!("it is now for another commit, {}", self.revision.as_str()))
+        } else if !self.hosts.is_subset(&shown.hosts) {
             Some(format!("it now runs {} too", some_of(self.hosts.difference(&shown.hosts))))
         } else if !self.removals.is_subset(&shown.removals) {
             Some(format!("it now removes {} too", some_of(self.removals.difference(&shown.removals))))
@@ -90,7 +90,8 @@ impl Fleet {
                 plan.number
             )),
             (_, Some(plan), _) => {
-                let shown = self.shown.get(&by).filter(|it| number.is_none() && it.revision == plan.revision);
+                let shown =
+                    self.shown.get(&by).filter(|it| number.is_none() && it.revision.is_named_by(named));
                 match shown.and_then(|shown| plan.extent().beyond(shown)) {
                     None => Ok(Event::Approved { plan: plan.clone(), by }),
                     Some(growth) => Err(format!(
@@ -111,5 +112,24 @@ impl Fleet {
     fn may_hide_hosts(&self, target: &Revision) -> bool {
         let mut behind = self.hosts.values().filter(|record| record.completed.as_ref() != Some(target));
         self.overruled.as_ref() != Some(target) && behind.any(|record| record.unreachable.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_whose_id_starts_like_the_one_shown_is_not_approved_in_its_place() {
+        let plan = |id| {
+            let (reason, hosts, tasks, drift, removals) = Default::default();
+            WaitingPlan { number: 1, revision: Revision::new(id), reason, hosts, tasks, drift, removals }
+        };
+        let mut fleet = Fleet::default();
+        fleet.shown.insert("alice".into(), plan("abcd1").extent());
+        fleet.waiting = Some(plan("abcd2"));
+        let approve = |named| fleet.approval_of(named, None, "alice".into());
+        assert!(approve("abcd").unwrap_err().contains("another commit, abcd2"));
+        assert!(approve("abcd2").is_ok());
     }
 }
