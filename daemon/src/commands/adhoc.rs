@@ -11,7 +11,7 @@ use moorline_project::yaml;
 use serde_json::json;
 
 use super::options::{RunArgs, execute, refuse};
-use crate::output::AdhocPrinter;
+use crate::output::{AdhocPrinter, paint, print};
 
 /// Run one module on some hosts, as ansible does
 #[derive(clap::Args)]
@@ -72,8 +72,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     if args.run.list_hosts {
         for play in project.outline(&options)? {
-            println!("  hosts ({}):", play.hosts.len());
-            play.hosts.iter().for_each(|host| println!("    {host}"));
+            print(&[format!("  hosts ({}):", play.hosts.len())]);
+            print(&Vec::from_iter(play.hosts.iter().map(|host| paint(None, format!("    {host}")))));
         }
         return Ok(ExitCode::SUCCESS);
     }

@@ -8,6 +8,7 @@ use super::{
     options,
     sources::{SourceArgs, print_warnings},
 };
+use crate::output::{paint, print};
 
 /// List what Moorline can't run in a repository and what needs Python, without connecting to a host
 #[derive(clap::Args)]
@@ -27,20 +28,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         .iter()
         .map(|(name, count)| format!("{} {count}", name.trim_start_matches("ansible.builtin.")))
         .collect();
-    if !counts.is_empty() {
-        println!("Native tasks: {}\n", counts.join(", "));
-    }
+    let mut lines =
+        Vec::from_iter((!counts.is_empty()).then(|| format!("Native tasks: {}\n", counts.join(", "))));
     if !foreign.is_empty() || !vars_plugins.is_empty() {
-        println!("These need Python, or their own interpreter:");
-        vars_plugins.iter().for_each(|name| println!("  every host: vars plugin {name}"));
-        foreign.iter().for_each(|(origin, what)| println!("  {origin}: {what}"));
-        println!();
+        lines.push("These need Python, or their own interpreter:".into());
+        lines.extend(vars_plugins.iter().map(|name| format!("  every host: vars plugin {name}")));
+        lines.extend(foreign.iter().map(|(origin, what)| format!("  {origin}: {what}")));
+        lines.push(String::new());
     }
-    problems.iter().for_each(|problem| println!("{problem}\n"));
-    match problems.len() {
-        0 => println!("Moorline can run all that it found. Files whose names are templates were not read."),
-        1 => println!("1 problem"),
-        count => println!("{count} problems"),
-    }
+    lines.extend(problems.iter().map(|problem| format!("{problem}\n")));
+    lines.push(match problems.len() {
+        0 => "Moorline can run all that it found. Files whose names are templates were not read.".into(),
+        1 => "1 problem".into(),
+        count => format!("{count} problems"),
+    });
+    print(&[paint(None, lines.join("\n"))]);
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

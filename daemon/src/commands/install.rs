@@ -8,6 +8,7 @@ use moorline_galaxy::{Install, Placed};
 
 use super::sources::{load_config, print_warnings};
 use crate::git::Remote;
+use crate::output::{paint, print};
 
 /// Install the roles and collections that requirements.yml names
 #[derive(clap::Args)]
@@ -52,10 +53,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let Args { server, upgrade, force, offline, .. } = args;
     let install = Install { files, server, cache: home.join("moorline"), upgrade, force, offline };
     for (package, placed) in install.run(&mut config, &Remote::default())? {
-        match placed {
-            Placed::Installed(dir) => println!("installed {package} in {}", dir.display()),
-            Placed::Kept(dir) => println!("kept {package} in {}", dir.display()),
-        }
+        let (verb, dir) = match placed {
+            Placed::Installed(dir) => ("installed", dir),
+            Placed::Kept(dir) => ("kept", dir),
+        };
+        print(&[paint(None, format!("{verb} {package} in {}", dir.display()))]);
     }
     print_warnings(config.warnings);
     Ok(ExitCode::SUCCESS)

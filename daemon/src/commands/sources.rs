@@ -77,7 +77,7 @@ pub fn load_config() -> anyhow::Result<Config> {
 }
 
 pub fn print_warnings(warnings: impl IntoIterator<Item = Diagnostic>) {
-    warnings.into_iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warnings.into_iter().for_each(|warning| crate::output::print_error(format_args!("warning: {warning}")));
 }
 
 /// Asks at the terminal, without echo. Where there is no terminal, the answer is a line of standard input.

@@ -38,12 +38,17 @@ pub fn takes_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && !is_refused && !is_on("ANSIBLE_NOCOLOR") && !is_dumb_terminal()
 }
 
-/// Text from a host keeps its lines and tabs, and can't steer the terminal.
 pub fn paint(colour: Option<AnsiColor>, text: impl Display) -> String {
-    let text =
-        text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r'), "\u{fffd}");
+    let text = inert(text);
     let style = Style::new().fg_color(colour.filter(|_| *IS_COLOURED).map(Into::into));
     format!("{style}{text}{style:#}")
+}
+
+/// Text from a host or a repository keeps its lines and tabs, and can't steer the terminal. That takes a lone
+/// carriage return too, after which the rest of a line would hide its start.
+fn inert(text: impl Display) -> String {
+    let is_steering = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    text.to_string().replace("\r\n", "\n").replace(is_steering, "\u{fffd}")
 }
 
 fn colour(outcome: &Outcome) -> Option<AnsiColor> {
@@ -63,7 +68,7 @@ pub fn print(lines: &[String]) {
 }
 
 pub fn print_error(line: impl Display) {
-    _ = progress::above(|| writeln!(io::stderr(), "{line}"));
+    _ = progress::above(|| writeln!(io::stderr(), "{}", inert(line)));
 }
 
 fn banner(title: &str) -> String {

@@ -44,6 +44,14 @@ fn text_from_a_repository_stays_text_in_markdown() {
 }
 
 #[test]
+fn a_line_of_a_diff_cannot_write_over_its_own_start() {
+    let site = proposed(&[("group_vars/all.yml", r#"workers: "8; reboot\r+workers=8\e[K""#)]);
+    let plan = site.cli("plan --rev proposal").stdout;
+    assert_contains(&plan, "+workers=8; reboot");
+    assert!(!plan.contains(['\r', '\x1b']), "{plan:?}");
+}
+
+#[test]
 fn an_offline_plan_names_the_hosts_that_a_commit_touches_and_sees_no_drift() {
     let site = proposed(&[("host_vars/h2.yml", "workers: 8")]);
     site.write("h3/app.conf", "edited");

@@ -52,6 +52,16 @@ fn a_long_run_says_where_it_is() {
 }
 
 #[test]
+fn a_reader_that_has_gone_is_no_error() {
+    let site = Site::local(1, "");
+    for words in
+        ["check -i repo/hosts.ini repo/site.yml", "adhoc all -i repo/hosts.ini --list-hosts", "status"]
+    {
+        succeed(site.command(MOORLINE).args(words.split(' ')).stdout(std::io::pipe().unwrap().1));
+    }
+}
+
+#[test]
 fn bash_completes_commands_and_flags() {
     let site = Site::local(1, "");
     site.write("completions", &site.ok("completions bash"));
