@@ -124,7 +124,9 @@ async fn guard(State(server): Shared, request: extract::Request, next: Next) -> 
         host.host() == "localhost"
             || host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     });
-    let is_proxied = PROXY_HEADERS.iter().any(|name| headers.contains_key(*name));
+    // A `public_url` means that there is a proxy, and one such as nginx adds no header unless it is told to.
+    let is_proxied = PROXY_HEADERS.iter().any(|name| headers.contains_key(*name))
+        || server.service.all().iter().any(|environment| environment.config.audience.link.is_some());
     if server.is_loopback
         && is_local
         && !is_proxied

@@ -24,6 +24,17 @@ fn reading_is_free_on_loopback_and_changing_is_not() {
 }
 
 #[test]
+fn with_a_public_address_no_request_counts_as_local() {
+    let mut site = Site::local(1, "");
+    site.write("moorline.yml", &(site.read("moorline.yml") + "public_url: https://moorline.example\n"));
+    site.start();
+    assert_eq!(
+        ["/api/v1/status", "/metrics"].map(|path| site.http(&format!("GET {path}"), &[], "").0),
+        [403, 200]
+    );
+}
+
+#[test]
 fn the_token_opens_the_commands_verbs() {
     let mut site = Site::local(1, "");
     site.write("moorline.yml", &(site.read("moorline.yml") + "api_token_file: token\n"));
