@@ -225,6 +225,7 @@ impl Environment {
             () = self.fetch_within(if once { Duration::MAX } else { FIRST_FETCH }) => {}
             () = self.controller.stopping() => return,
         }
+        self.note_old_news();
         if once {
             self.controller.reconcile(true).await;
             self.inform(Term::Once).await;

@@ -28,7 +28,7 @@ impl Environment {
                 watcher = self.config.remote.local_path().and_then(|path| self.watch_repository(path));
                 watcher.iter().for_each(|_| self.prompt.notify_one());
             }
-            let is_following = self.leader.is_some() && self.controller.status().fetched != Some(false);
+            let is_following = self.leader.is_some() && self.meters.fetch_error.lock().is_none();
             tokio::select! {
                 () = sleep(if is_following { FOLLOW_EVERY } else { self.config.poll }) => {}
                 () = self.prompt.notified() => sleep(SETTLE).await,

@@ -47,6 +47,8 @@ pub struct Controller {
     pub(crate) watcher: Watcher,
     pub(crate) inbox: watch::Sender<Inbox>,
     pub(crate) view: watch::Sender<View>,
+    /// Is sent whenever the loop has recorded something.
+    recorded: watch::Sender<()>,
     /// Read by a plan, whose checkouts must stay while it runs.
     pub(crate) checkouts: RwLock<()>,
 }
@@ -95,6 +97,7 @@ impl Controller {
             watcher: Watcher::new(),
             inbox: watch::Sender::default(),
             view: watch::Sender::default(),
+            recorded: watch::Sender::default(),
             checkouts: RwLock::default(),
         })
     }
@@ -111,7 +114,7 @@ impl Controller {
         {
             warn!("{error}");
         }
-        self.view.send_modify(|view| view.fetch = outcome);
+        self.view.send_if_modified(|view| std::mem::replace(&mut view.fetch, outcome) != view.fetch);
         if let Ok(Some(tip)) = fetched
             && self.inbox.send_if_modified(|inbox| inbox.tip.replace(tip.clone()).as_ref() != Some(&tip))
         {
@@ -180,6 +183,12 @@ impl Controller {
         self.view.send_modify(|view| view.verified_at = times);
     }
 
+    /// Each call of the result says if more than time may have changed the fleet or its state since the last.
+    pub fn changes(&self) -> impl FnMut() -> bool + Send + use<> {
+        let (mut view, mut recorded) = (self.view.subscribe(), self.recorded.subscribe());
+        move || view.borrow_and_update().has_changed() | recorded.borrow_and_update().has_changed()
+    }
+
     pub fn status(&self) -> EnvironmentStatus {
         let view = self.view.borrow();
         let policy = &self.parts.settings.policy;
@@ -221,6 +230,7 @@ impl Controller {
             })
         })?;
         entries.iter().for_each(log);
+        self.recorded.send_if_modified(|()| !entries.is_empty());
         Ok(outcome.expect("the ledger calls back before it succeeds"))
     }
 

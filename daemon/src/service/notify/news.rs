@@ -11,7 +11,7 @@ use crate::config::notify::Topic;
 pub(super) type Marks = BTreeMap<Host, String>;
 pub(super) type Told = BTreeMap<Topic, Marks>;
 
-#[derive(Default)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Faults {
     pub environment: Option<String>,
     pub config: Option<String>,

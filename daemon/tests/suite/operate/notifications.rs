@@ -70,6 +70,18 @@ fn a_change_is_told_once_and_so_is_its_end_even_across_a_restart() {
 }
 
 #[test]
+fn a_new_receiver_hears_what_its_first_run_does_and_nothing_older() {
+    let receivers = [Receiver::start(), Receiver::start()];
+    let site = Site::local(1, "");
+    site.commit(&[]);
+    for receiver in &receivers {
+        site.configure(&format!("notify: [{{url: '{}/json'}}]", receiver.url));
+        site.ok("run --once");
+    }
+    assert_eq!(receivers.each_ref().map(|receiver| heard(receiver).join(", ")), ["converged happened", ""]);
+}
+
+#[test]
 fn each_trouble_of_an_environment_begins_and_ends() {
     let receiver = Receiver::start();
     let settings = format!("on_commit: approve\nnotify: [{{url: '{}/json'}}]", receiver.url);
@@ -105,7 +117,7 @@ fn chat_gets_only_its_topics_as_text_that_mentions_nobody() {
     let receiver = Receiver::start();
     let mut site = Site::local(
         1,
-        "on_drift: report\nnotify: [{url_file: hook, format: slack, after: 0s, only: drifted}]",
+        "on_drift: report\nnotify: [{url_file: hook, format: slack, after: 1s, only: drifted}]",
     );
     site.write("hook", &format!("{}/slack\n", receiver.url));
     site.commit(&[("site.yml", &APP.replace("name: Configure", "name: <!channel> @all ``` & more"))]);
