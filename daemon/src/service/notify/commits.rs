@@ -13,6 +13,8 @@ use crate::config::read_secret;
 
 /// GitHub's limit, and the lowest of the three.
 const DESCRIPTION_CHARS: usize = 140;
+/// What GitLab and Gitea answer for a commit that a force-push has taken away.
+const NO_SUCH_COMMIT: [u16; 2] = [404, 500];
 
 pub(super) type Posted = BTreeMap<Revision, CommitStatus>;
 
@@ -136,6 +138,7 @@ pub(super) fn letter(
         url: format!("{}{}", forge.endpoint, revision.as_str()),
         headers: vec![("Authorization", format!("Bearer {}", read_secret(&forge.token_file)?))],
         body: body.to_string(),
+        hopeless: if status.stage == Stage::Overtaken { &NO_SUCH_COMMIT } else { &[] },
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, ensure};
 use moorline_project::http::{HttpOptions, agent};
 use tracing::warn;
 
@@ -18,11 +18,14 @@ pub(super) struct Letter {
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// Further answers that mean that it will never be taken.
+    pub hopeless: &'static [u16],
 }
 
 impl Environment {
     /// An error means that it is worth trying again.
     pub(super) async fn deliver(&self, letter: Result<Letter>) -> Result<()> {
+        let hopeless = letter.as_ref().map_or(&[][..], |letter| letter.hopeless);
         let answer = tokio::task::spawn_blocking(move || post(&letter?)).await?;
         let is_taken =
             |(code, text): &(u16, String)| (200..300).contains(code) || text.contains(ALREADY_THERE);
@@ -32,13 +35,9 @@ impl Environment {
         }
         self.meters.failed_deliveries.inc();
         let (code, _) = answer?;
-        match code {
-            // The same message would be refused again, and would hold up the next.
-            400 | 413 | 422 => {
-                warn!("a notification or commit status was refused with {code}, and is dropped")
-            }
-            _ => bail!("it answered with {code}"),
-        }
+        // The same message would be refused again, and would hold up the next.
+        ensure!(matches!(code, 400 | 413 | 422) || hopeless.contains(&code), "it answered with {code}");
+        warn!("a notification or commit status was refused with {code}, and is dropped");
         Ok(())
     }
 }

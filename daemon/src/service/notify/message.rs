@@ -40,7 +40,7 @@ pub(super) fn letter(
             format!("sha256={}", hex::encode(mac.finalize().into_bytes())),
         ));
     }
-    Ok(Letter { url, headers, body })
+    Ok(Letter { url, headers, body, hopeless: &[] })
 }
 
 fn as_json(news: &News, environment: &str, link: Option<&str>) -> Value {

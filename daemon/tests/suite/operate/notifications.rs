@@ -198,3 +198,18 @@ fn each_forge_gets_a_commits_status_in_its_own_words() {
         );
     }
 }
+
+#[test]
+fn a_commit_that_the_forge_has_lost_is_given_up_and_holds_no_other_up() {
+    let receiver = Receiver::start();
+    let status = json!({"forge": "gitlab", "api": receiver.url, "project": "ops", "token_file": "token"});
+    let site = Site::local(1, &format!("on_commit: approve\ncommit_status: {status}"));
+    site.write("token", "sesame");
+    let lost = site.commit(&[]);
+    site.cli("run --once");
+    receiver.lose(&lost);
+    let next = site.commit_workers(5);
+    assert_contains(&site.cli("run --once").stderr, "refused with 404, and is dropped");
+    assert_eq!(receiver.posts(&format!("/projects/ops/statuses/{next}")).len(), 1);
+    assert!(!site.cli("run --once").stderr.contains("with 404"));
+}

@@ -19,6 +19,8 @@ pub struct Post {
 struct Desk {
     posts: Vec<Post>,
     refusal: Option<StatusCode>,
+    /// The end of a path that it does not have.
+    missing: Option<String>,
 }
 
 pub struct Receiver {
@@ -36,7 +38,8 @@ impl Receiver {
         let shared = desk.clone();
         let take = move |uri: Uri, headers: HeaderMap, text: String| async move {
             let mut desk = shared.lock();
-            desk.refusal.unwrap_or_else(|| {
+            let is_missing = desk.missing.as_ref().is_some_and(|end| uri.path().ends_with(end));
+            desk.refusal.or(is_missing.then_some(StatusCode::NOT_FOUND)).unwrap_or_else(|| {
                 let body = serde_json::from_str(&text).unwrap();
                 desk.posts.push(Post { path: uri.path().to_owned(), headers, text, body });
                 StatusCode::CREATED
@@ -49,6 +52,10 @@ impl Receiver {
     /// Answers with that status and keeps nothing, until it is given `None`.
     pub fn refuse(&self, code: Option<u16>) {
         self.desk.lock().refusal = code.map(|code| StatusCode::from_u16(code).unwrap());
+    }
+
+    pub fn lose(&self, end_of_path: &str) {
+        self.desk.lock().missing = Some(end_of_path.to_owned());
     }
 
     /// Those whose path starts so.
