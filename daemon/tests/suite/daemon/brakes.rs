@@ -92,7 +92,7 @@ fn a_held_host_is_left_alone_until_it_is_released_or_the_hold_ends() {
     assert_eq!((site.states().as_str(), site.runs()), ("held held converged", vec![1, 1, 2]));
     assert_contains(&site.ok("status"), "held by alice: debugging");
     site.ok("release prod h1");
-    site.ok("hold prod h2 --for 2s");
+    wait_until("a hold arrives before its end", || site.cli("hold prod h2 --for 2s").code == Some(0));
     site.await_convergence(&revision);
 }
 

@@ -1,7 +1,7 @@
 //! A secret that passes through a rollout is found only on the host.
 
 use super::app_with;
-use crate::support::{Site, assert_contains, run};
+use crate::support::{Site, assert_contains, free_address, run};
 
 /// marker.vault has it as `vaulted`, under the password `open`.
 const MARKER: &str = "s3cret-marker-71d2";
@@ -77,11 +77,7 @@ fn a_handler_whose_name_holds_a_secret_is_owed_without_it() {
 
 #[test]
 fn a_password_in_the_repositorys_address_is_not_shown() {
-    // The port stays ours, and refuses connections as nothing listens on it.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let site =
-        Site::local(1, &format!("repo: http://ops:{MARKER}@{}/infra.git", socket.local_addr().unwrap()));
+    let site = Site::local(1, &format!("repo: http://ops:{MARKER}@{}/infra.git", free_address()));
     let shown = format!("{:?}{:?}", site.cli("run --once --log-level trace"), site.cli("plan"));
     assert_contains(&shown, "cannot fetch http://127.0.0.1:");
     assert_is_nowhere(&site, &shown);

@@ -70,14 +70,15 @@ fn a_full_disk_stops_the_rollout_until_there_is_room() {
     succeed(site.command("mount").args(["-t", "tmpfs", "-o", "size=16m", "tmpfs", "state"]));
     // The journal's last page has room for a few lines, so a run has to write more than a page.
     let notifying: String = (0..20).map(|n| format!("    - {{copy: {{content: '{{{{ workers }}}}', dest: '{{{{ root }}}}/{n}'}}, notify: Reload}}\n")).collect();
-    let first = site.commit(&[("site.yml", &(site.read("repo/site.yml") + &notifying))]);
+    let wait = "    - shell: while [ -e /var/tmp/wait ]; do sleep 0.05; done\n";
+    let first = site.commit(&[("site.yml", &(site.read("repo/site.yml") + wait + &notifying))]);
     site.start();
     site.await_convergence(&first);
-    site.ok("pause prod");
+    site.lab().on("h001", "touch /var/tmp/wait");
     let revision = site.commit_workers(8);
-    site.settle();
-    site.ok("resume prod");
+    wait_until("h001 runs", || app_file(&site, "h001", "app.conf") == "workers=8");
     assert!(std::fs::write(site.path("state/filler"), vec![0; 16 << 20]).is_err());
+    site.lab().on("h001", "rm /var/tmp/wait");
     wait_until("the fault shows", || site.rollout().contains("No space left"));
     assert_contains(&site.states(), "pending");
     assert_eq!(app_file(&site, "h003", "app.conf"), "workers=4");

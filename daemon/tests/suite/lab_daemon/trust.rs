@@ -94,8 +94,6 @@ fn with_checking_off_the_first_key_is_pinned_and_a_down_host_counts_by_its_facts
     let needs_a_run = "    - {command: hostname, register: own}\n    - copy: {content: '{{ hostvars.h002.own.stdout }}', dest: '{{ root }}/name'}\n";
     site.commit(&[("site.yml", &(playbook + needs_a_run))]);
     site.settle();
-    // What a host waits for is not in the ledger, and comes a moment after the ledger rests.
-    wait_until("h001 says why it waits", || detail(&site, "h001") != "null");
     assert_contains(&detail(&site, "h001"), "the run needs `own` from h002, which is down");
 }
 

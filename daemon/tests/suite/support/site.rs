@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 use super::{Lab, MOORLINE, Ran, isolated, run, succeed, wait_until, write};
 
@@ -40,8 +41,12 @@ impl Drop for Server {
     }
 }
 
+/// For a server that sets SO_REUSEADDR, as they do. The port stays bound, so the kernel gives it to nobody else.
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    Box::leak(Box::new(socket)).local_addr().unwrap().to_string()
 }
 
 /// A program that `tests/run` installs for the tests named `server_*`.
@@ -257,7 +262,7 @@ impl Site {
         self.read("log")
     }
 
-    /// Sweeps until the daemon has nothing more to record.
+    /// Sweeps until the daemon has nothing more to record, and has said what each host waits for.
     pub fn settle(&self) {
         let mut last = None;
         wait_until("the daemon rests", || {
@@ -265,6 +270,8 @@ impl Site {
             let now = Some(self.ok("history --all -n 1 --json"));
             std::mem::replace(&mut last, now) == last
         });
+        // A sweep ends once a run is chosen. That the run can't be made is found a moment later.
+        wait_until("the daemon has planned", || self.rollout() != "running: planning");
     }
 
     /// Whether one of the next few sweeps only has to compare the hosts' answers.
