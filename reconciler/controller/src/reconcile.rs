@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use moorline_rollout::{Decision, Event, Host, Planner, Revision, Step, Wait, Waits};
 use moorline_state::Result;
 use tokio::task::block_in_place;
-use tracing::{error, info, warn};
+use tracing::{debug, error, info, warn};
 
 use crate::memory::Memory;
 use crate::{Controller, Work};
@@ -89,6 +89,7 @@ impl Controller {
         reported: BTreeSet<String>,
     ) -> Result<()> {
         self.parts.ledger.check()?;
+        reported.iter().for_each(|host| debug!("{host} reports a change"));
         let inbox = self.inbox.borrow().clone();
         memory.tip = inbox.tip;
         // Time may have passed since the hosts were seen, and an order may remove what blocked some of them.

@@ -20,6 +20,7 @@ mod sweeps;
 mod uncleared;
 mod upgrades;
 mod verdicts;
+mod watches;
 
 use crate::support::APP;
 

@@ -245,6 +245,13 @@ impl Site {
         kill_process(Pid::from_child(self.daemon.as_ref().unwrap()), signal).unwrap();
     }
 
+    /// The processes that the daemon has started, which for local hosts are their agents.
+    pub fn children(&self) -> Vec<Pid> {
+        let listed =
+            succeed(self.command("pgrep").arg("-P").arg(self.daemon.as_ref().unwrap().id().to_string()));
+        listed.lines().map(|id| Pid::from_raw(id.parse().unwrap()).unwrap()).collect()
+    }
+
     #[track_caller]
     pub fn stop(&mut self) {
         self.signal(Signal::TERM);
