@@ -13,7 +13,7 @@ use moorline_template::{Map, Marks, Origin};
 use parking_lot::Mutex;
 
 use crate::{
-    Config, Consulted, Diagnostic, HashBehaviour, Result, Stamp, Vault,
+    Config, Consulted, Diagnostic, Fence, HashBehaviour, Result, Stamp, Vault,
     config::{Severity, VARS_EXTENSIONS},
     merge_vars,
     vault::is_encrypted,
@@ -71,6 +71,8 @@ impl<T: Clone> Cache<T> {
 
 pub struct Files {
     pub consulted: Consulted,
+    /// Set for a revision that is not cleared to apply.
+    pub fence: OnceLock<Arc<Fence>>,
     vault: Arc<Vault>,
     hash_behaviour: HashBehaviour,
     duplicate_keys: Severity,
@@ -113,6 +115,7 @@ impl Files {
             duplicate_keys: Severity::Warning,
             extensions: VARS_EXTENSIONS.split(',').map(str::to_owned).collect(),
             consulted: Consulted::default(),
+            fence: OnceLock::new(),
             parsed: Mutex::default(),
             named: Cache::new(),
             listings: Cache::new(),
@@ -122,6 +125,11 @@ impl Files {
 
     pub fn vault(&self) -> &Arc<Vault> {
         &self.vault
+    }
+
+    /// An error if the file may not be read, and else the marks that its content takes.
+    pub fn admit(&self, path: &Path) -> Result<Marks> {
+        self.fence.get().map_or(Ok(Marks::empty()), |fence| fence.admit(path))
     }
 
     pub fn read(&self, path: &Path) -> Result<FileContent> {
@@ -136,6 +144,7 @@ impl Files {
     }
 
     fn decrypted(&self, bytes: io::Result<Vec<u8>>, path: &Path) -> Result<FileContent> {
+        self.admit(path)?;
         let bytes = bytes.map_err(|error| Diagnostic::unreadable(path, &error))?;
         if !is_encrypted(&bytes) {
             return Ok(FileContent { bytes, was_encrypted: false });

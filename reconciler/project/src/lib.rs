@@ -4,6 +4,7 @@ pub mod args;
 mod config;
 mod consulted;
 mod diagnostic;
+mod fence;
 mod files;
 pub mod http;
 mod ini;
@@ -23,6 +24,7 @@ pub use config::{
 };
 pub use consulted::Consulted;
 pub use diagnostic::{Diagnostic, Result};
+pub use fence::Fence;
 pub use files::{FileContent, Files};
 pub use inventory::{Entities, Inventory, Selection, VarsSource};
 pub use lookups::{KeptFiles, LookupPolicy, NativeLookups};

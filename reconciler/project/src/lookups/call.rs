@@ -96,6 +96,7 @@ impl Call<'_> {
         if self.policy.kept.as_ref().is_some_and(|kept| path.starts_with(&kept.store)) {
             self.renderer.mark(Marks::SECRET);
         }
+        self.renderer.mark(self.files.admit(path).map_err(from_diagnostic)?);
         let content = self.files.read_limited(path).map_err(from_diagnostic)?;
         self.renderer.mark(content.marks() | Marks::UNTRUSTED);
         Ok(content)

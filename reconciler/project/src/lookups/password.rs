@@ -62,6 +62,7 @@ fn stored(call: &Call, path: &Path, options: &Options) -> Outcome<Record> {
     let target = call.policy.path_to_write(path);
     let fault = |error: io::Error| failed(format!("cannot keep a password in {}: {error}", target.display()));
     call.note_place(&call.policy.path_to_read(path));
+    call.files.admit(path).map_err(super::from_diagnostic)?;
     let current = || match (read(path).map_err(fault)?, read(&target).map_err(fault)?) {
         // A committed password stands. Only its salt may have been added later.
         (Some(committed), Some(kept)) if committed.salt.is_none() && committed.password == kept.password => {
