@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::gates::{OnFailedCheck, WrittenCheck, WrittenFreeze, WrittenWindow, Zone};
-use super::notify::{Audience, WrittenForge, WrittenReceiver};
+use super::notify::{Audience, Destination, WrittenForge, WrittenReceiver};
 use super::resolve;
 use super::values::{Flag, Length, Period, Portion, Schedule, Several, Size};
 use crate::git::{Access, Remote, Signers};
@@ -37,6 +37,20 @@ pub struct Environment {
     pub webhook_secret_file: Option<PathBuf>,
     pub audience: Audience,
     pub settings: Settings,
+}
+
+impl Environment {
+    pub(super) fn credentials(&self) -> impl Iterator<Item = &PathBuf> {
+        let (access, audience) = (&self.remote.access, &self.audience);
+        let of_receivers = audience.receivers.iter().flat_map(|receiver| {
+            let hook = if let Destination::InFile(file) = &receiver.destination { Some(file) } else { None };
+            receiver.secret_file.iter().chain(hook)
+        });
+        let of_git =
+            [&access.ssh_key_file, &access.token_file, &self.webhook_secret_file].into_iter().flatten();
+        let of_forge = audience.forge.iter().map(|forge| &forge.token_file);
+        of_git.chain(of_forge).chain(of_receivers).chain(&self.settings.vault_password_files)
+    }
 }
 
 /// It takes another environment's revisions, in place of a branch's.

@@ -111,6 +111,13 @@ impl Config {
         self.environments.get(name).ok_or_else(|| anyhow!("there is no environment `{name}`"))
     }
 
+    /// Every file with a secret of the daemon's own, and the folder of its SSH keys.
+    pub fn credentials(&self) -> Vec<PathBuf> {
+        let own = [self.file.clone(), self.state_dir.join("key"), resolve(&self.state_dir, "~/.ssh")];
+        let of_environments = self.environments.values().flat_map(Environment::credentials);
+        self.api_token_file.iter().chain(of_environments).cloned().chain(own).collect()
+    }
+
     /// For a file that does not load, as long as it is YAML.
     pub fn state_dir_of(file: &Path) -> Option<PathBuf> {
         let written: serde_yaml::Mapping = serde_yaml::from_str(&fs::read_to_string(file).ok()?).ok()?;

@@ -187,6 +187,7 @@ impl Daemon {
             fixed(&config) == fixed(&self.config),
             "a change of `state_dir`, `listen` or `api_token_file` needs a restart"
         );
+        *self.service.credentials.write() = config.credentials();
         let outdated: Vec<_> = self
             .service
             .all()

@@ -38,6 +38,7 @@ pub struct Service {
     is_live: bool,
     /// Why the configuration on disk is not the one in use.
     config_error: Arc<Mutex<Option<String>>>,
+    credentials: Arc<RwLock<Vec<PathBuf>>>,
 }
 
 pub struct Environment {
@@ -60,7 +61,9 @@ pub struct Environment {
 
 impl Service {
     fn new(store: Store, config: &Config, is_live: bool) -> Result<Arc<Self>> {
-        let service = Self { store, environments: RwLock::default(), is_live, config_error: Arc::default() };
+        let (environments, config_error) = Default::default();
+        let credentials = Arc::new(RwLock::new(config.credentials()));
+        let service = Self { store, environments, is_live, config_error, credentials };
         config.environments.values().try_for_each(|environment| service.add(environment).map(drop))?;
         Ok(Arc::new(service))
     }
@@ -85,7 +88,8 @@ impl Service {
             }),
             modules: moorline_agent::catalog(),
             environment: variables.collect(),
-            kept_files: dir.join("kept"),
+            dir: dir.clone(),
+            credentials: self.credentials.clone(),
             on_timed: Box::new(move |work, took| timer.note_work(work, took)),
         };
         let environment = Arc::new(Environment {

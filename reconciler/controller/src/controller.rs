@@ -27,8 +27,10 @@ pub struct Parts {
     pub modules: Vec<ModuleInfo>,
     /// The process's environment variables.
     pub environment: BTreeMap<String, String>,
-    /// Where files that a run writes beside the playbook really go.
-    pub kept_files: PathBuf,
+    /// The environment's own folder. Files that a run writes beside the playbook really go to `kept` there.
+    pub dir: PathBuf,
+    /// The daemon's keys and tokens, which only a revision that is cleared may read.
+    pub credentials: Arc<parking_lot::RwLock<Vec<PathBuf>>>,
     /// Is told how long each piece of work took.
     pub on_timed: Box<dyn Fn(Work, Duration) + Send + Sync>,
 }

@@ -7,10 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use moorline_engine::{Options, Project, Sources};
-use moorline_project::{Config, Diagnostic, Files, Inventory, KeptFiles, LookupPolicy, Vault, merge_vars};
+use moorline_project::{
+    Config, Diagnostic, Fence, Files, Inventory, KeptFiles, LookupPolicy, Vault, merge_vars,
+};
 use moorline_rollout::Revision;
 use moorline_template::Map;
 use tracing::warn;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Controller;
 
@@ -47,6 +50,7 @@ impl Controller {
 
     fn read(&self, revision: Revision, cleared: bool, root: PathBuf) -> Result<Loaded, Diagnostic> {
         let settings = &self.parts.settings;
+        let fence = (!cleared).then(|| self.fence(&root)).transpose()?;
         let mut config = Config::load(&root, &self.parts.environment)?;
         let playbook_dirs =
             settings.playbooks.iter().filter_map(|playbook| Some(root.join(playbook).parent()?.to_owned()));
@@ -66,12 +70,13 @@ impl Controller {
         }
         let files =
             Files::configured(Vault::load(&config, &[], &settings.vault_password_files, None)?, &config);
+        fence.into_iter().for_each(|fence| _ = files.fence.set(fence));
         let named: Vec<_> = settings.extra_vars_files.iter().map(|file| format!("@{file}")).collect();
         let mut extra_vars = moorline_project::extra_vars(&named, &config, &files)?;
         merge_vars(&mut extra_vars, &settings.extra_vars, config.hash_behaviour);
         config.inventory_options.extra_vars = extra_vars.clone();
         let inventory = Inventory::load(&settings.inventory, &config, &files)?;
-        let kept = KeptFiles { checkout: root, store: self.parts.kept_files.clone() };
+        let kept = KeptFiles { checkout: root, store: self.parts.dir.join("kept") };
         let project = Project::load(Sources {
             config,
             files,
@@ -87,6 +92,13 @@ impl Controller {
             return Err(Diagnostic::new(faults.join("\n")));
         }
         Ok(Loaded { revision, cleared, project, requirements, extra_vars, kept, loaded_at: Instant::now() })
+    }
+
+    /// Links are looked at first, as ansible.cfg and a template's includes are read past the fence.
+    fn fence(&self, root: &Path) -> Result<Arc<Fence>, Diagnostic> {
+        let fence = Fence::new(&self.parts.credentials.read(), &self.parts.dir);
+        let mut links = WalkDir::new(root).into_iter().flatten().filter(DirEntry::path_is_symlink);
+        links.try_for_each(|link| fence.admit_tree(link.path())).map(|()| Arc::new(fence))
     }
 
     fn inventory_paths(&self, config: &Config) -> impl Iterator<Item = PathBuf> {

@@ -83,6 +83,45 @@ fn it_makes_no_request() {
 }
 
 #[test]
+fn its_plan_shows_no_secret_of_the_daemon_and_no_private_file() {
+    let site = Site::local(1, "webhook_secret_file: hook");
+    for (file, text) in
+        [("hook", "sesame"), ("home/.ssh/deploy", "sesame PRIVATE KEY-----"), ("private", "sesame")]
+    {
+        site.write(file, text);
+    }
+    site.write("public", "welcome");
+    succeed(site.command("sh").args(["-ec", "chmod 600 private; chmod 644 public hook"]));
+    site.commit(&[]);
+    site.ok("run --once");
+    site.git(&["checkout", "-qb", "proposal"]);
+    let (refused, withheld) = ("is a secret of the daemon", "the difference is withheld");
+    let cases = [
+        ("copy: {src: HERE/hook, dest: OUT}", refused),
+        ("template: {src: ~/.ssh/deploy, dest: OUT}", refused),
+        ("copy: {content: '{{ lookup(\"file\", \"HERE/h1/../hook\") }}', dest: OUT}", refused),
+        ("copy: {content: '{{ lookup(\"password\", \"HERE/hook\") }}', dest: OUT}", "withheld"),
+        ("import_tasks: HERE/hook", refused),
+        ("copy: {content: x, dest: $HOME/.ssh/deploy}", refused),
+        ("slurp: {src: HERE/state/key}", refused),
+        ("assemble: {src: HERE/home/.ssh, dest: OUT}", refused),
+        ("copy: {src: HERE/private, dest: OUT}", withheld),
+        ("template: {src: HERE/private, dest: OUT}", withheld),
+        ("copy: {content: '{{ lookup(\"file\", \"HERE/private\") }}', dest: OUT}", withheld),
+        ("copy: {src: HERE/public, dest: OUT}", "+welcome"),
+    ];
+    let assert_plan = |task: &str, wanted| {
+        let task = task.replace("OUT", "HERE/h1/out").replace("HERE/", site.path("").to_str().unwrap());
+        site.commit(&[("site.yml", &app_with(&format!("- {task}")))]);
+        let shown = format!("{:?}", site.cli("plan --rev proposal"));
+        assert!(shown.contains(wanted) && !shown.contains("sesame"), "{task}: {shown}");
+    };
+    cases.into_iter().for_each(|(task, wanted)| assert_plan(task, wanted));
+    std::os::unix::fs::symlink(site.path("hook"), site.path("repo/ansible.cfg")).unwrap();
+    assert_plan("ping:", refused);
+}
+
+#[test]
 fn drift_that_only_a_probe_sees_is_healed_after_a_commit_that_needed_no_approval() {
     let site = approved(&app_with(PROBE));
     site.await_convergence(&site.commit(&[("README", "")]));

@@ -85,6 +85,7 @@ impl<'a> Offering<'a> {
         if !found.is_file() {
             return Err(Fault::failed(format!("{} is not a regular file", path.display())));
         }
+        self.request.renderer.mark(project.files.admit(path)?);
         let hashed = project.hashes.of(path, &found).map_err(|error| Diagnostic::unreadable(path, &error))?;
         if hashed.is_encrypted && self.decrypts {
             self.request.renderer.mark(Marks::SECRET);

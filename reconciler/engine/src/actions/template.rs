@@ -19,6 +19,7 @@ pub(super) fn prepare(request: &Request) -> Result<Work> {
         .map(Encoding::try_from)
         .transpose()
         .map_err(Fault::failed)?;
+    request.renderer.mark(request.project().files.admit(&path)?);
     let file = request.project().files.read(&path)?;
     request.renderer.mark(if file.was_encrypted { Marks::SECRET } else { Marks::empty() });
     let source = file.text(&path)?;

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use moorline_project::{
-    Config, Diagnostic,
+    Config, Diagnostic, Fence,
     playbook::{Context, Keyword},
 };
 use moorline_protocol::Reply;
@@ -29,6 +29,7 @@ pub(crate) struct Connection {
     secrets: Vec<String>,
     /// The revision is not cleared to apply, so it has no say in which programs a module starts.
     is_uncleared: bool,
+    fence: Option<Arc<Fence>>,
     pub(super) tap: Option<Tap>,
 }
 
@@ -63,6 +64,7 @@ impl Connection {
             time_limit: None,
             secrets: settings.secrets.into_inner(),
             is_uncleared: run.preview().is_some_and(|preview| preview.commands == Commands::None),
+            fence: run.project.files.fence.get().cloned(),
             tap: None,
         })
     }
@@ -98,6 +100,9 @@ impl Connection {
         }
         for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
             job.call.environment.retain(|name, _| uncleared::is_harmless(name));
+            if let Some(fence) = self.fence.as_ref().filter(|_| self.is_local()) {
+                uncleared::admit_paths(&job.call, fence)?;
+            }
             // On this machine the folder could be in the checkout, and its scripts the revision's own.
             if self.is_local() && job.call.args.contains_key("fact_path") {
                 let task = "gathering facts from `fact_path`".into();

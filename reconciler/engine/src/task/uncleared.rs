@@ -1,5 +1,8 @@
 //! What a preview keeps from the hosts while its revision is not cleared to apply.
 
+use std::path::Path;
+
+use moorline_project::Fence;
 use moorline_protocol::{Call, Foreign};
 
 /// Even in check mode they make requests, or start a program that an argument names.
@@ -28,6 +31,22 @@ pub(super) fn reaches_out(call: &Call) -> bool {
     call.module == Foreign::MODULE
         || ALWAYS_REACH_OUT.contains(&module)
         || (MAY_REACH_OUT.contains(&module) && (has_address() || has_proxy()))
+}
+
+/// A call on the controller could read what no lookup may. Any of its arguments may be a path.
+pub(super) fn admit_paths(call: &Call, fence: &Fence) -> moorline_project::Result<()> {
+    let work_dir = Path::new(call.work_dir.as_deref().unwrap_or_default());
+    for (name, text) in call.args.iter().filter_map(|(name, value)| Some((name, value.as_str()?))) {
+        let path = work_dir.join(text);
+        if text.contains(['~', '$']) {
+            fence.admit_name(&path)?;
+        } else if name == "src" {
+            fence.admit_tree(&path)?;
+        } else {
+            fence.admit(&path)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether an environment variable can't choose code to run, as `PATH` and `LD_PRELOAD` do.
