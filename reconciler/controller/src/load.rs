@@ -94,7 +94,7 @@ impl Controller {
         Ok(Loaded { revision, cleared, project, requirements, extra_vars, kept, loaded_at: Instant::now() })
     }
 
-    /// Links are looked at first, as ansible.cfg and a template's includes are read past the fence.
+    /// Links are looked at first, as ansible.cfg and requirements.yml are read past the fence.
     fn fence(&self, root: &Path) -> Result<Arc<Fence>, Diagnostic> {
         let fence = Fence::new(&self.parts.credentials.read(), &self.parts.dir);
         let mut links = WalkDir::new(root).into_iter().flatten().filter(DirEntry::path_is_symlink);

@@ -35,6 +35,11 @@ pub trait Lookups: Send + Sync {
 
     /// Comes before a template looks for a file to include.
     fn note(&self, _path: &Path) {}
+
+    /// Comes before that file is read. An error if it may not be, and else the marks that its content takes.
+    fn admit(&self, _path: &Path) -> crate::Result<crate::Marks> {
+        Ok(crate::Marks::empty())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

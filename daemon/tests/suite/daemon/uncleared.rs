@@ -91,7 +91,8 @@ fn its_plan_shows_no_secret_of_the_daemon_and_no_private_file() {
         site.write(file, text);
     }
     site.write("public", "welcome");
-    succeed(site.command("sh").args(["-ec", "chmod 600 private; chmod 644 public hook"]));
+    site.write("includer", "{% include 'hook' %}");
+    succeed(site.command("sh").args(["-ec", "chmod 600 private; chmod 644 public hook includer"]));
     site.commit(&[]);
     site.ok("run --once");
     site.git(&["checkout", "-qb", "proposal"]);
@@ -101,6 +102,7 @@ fn its_plan_shows_no_secret_of_the_daemon_and_no_private_file() {
         ("template: {src: ~/.ssh/deploy, dest: OUT}", refused),
         ("copy: {content: '{{ lookup(\"file\", \"HERE/h1/../hook\") }}', dest: OUT}", refused),
         ("copy: {content: '{{ lookup(\"password\", \"HERE/hook\") }}', dest: OUT}", "withheld"),
+        ("template: {src: HERE/includer, dest: OUT}", refused),
         ("import_tasks: HERE/hook", refused),
         ("copy: {content: x, dest: $HOME/.ssh/deploy}", refused),
         ("slurp: {src: HERE/state/key}", refused),

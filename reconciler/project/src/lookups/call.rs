@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use moorline_template::{ErrorKind, Map, Marks, Renderer, Value};
+use moorline_template::{ErrorKind, Lookups, Map, Marks, Renderer, Value};
 
 use super::{NativeLookups, Outcome, failed, from_diagnostic, unknown};
 use crate::{FileContent, args, search};
@@ -96,7 +96,7 @@ impl Call<'_> {
         if self.policy.kept.as_ref().is_some_and(|kept| path.starts_with(&kept.store)) {
             self.renderer.mark(Marks::SECRET);
         }
-        self.renderer.mark(self.files.admit(path).map_err(from_diagnostic)?);
+        self.renderer.mark(self.admit(path)?);
         let content = self.files.read_limited(path).map_err(from_diagnostic)?;
         self.renderer.mark(content.marks() | Marks::UNTRUSTED);
         Ok(content)

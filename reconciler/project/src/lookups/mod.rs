@@ -116,6 +116,10 @@ impl Lookups for NativeLookups {
     fn note(&self, path: &Path) {
         self.files.consulted.note(path);
     }
+
+    fn admit(&self, path: &Path) -> Outcome<moorline_template::Marks> {
+        self.files.admit(path).map_err(from_diagnostic)
+    }
 }
 
 fn find(name: &str) -> Option<Lookup> {

@@ -52,6 +52,7 @@ pub fn locate(state: &State, wanted: &Py, is_isolated: bool, is_optional: bool) 
             folders.join(", ")
         ));
     };
+    run.renderer.mark(run.renderer.templar().lookups().admit(&path)?);
     let source =
         fs::read_to_string(&path).map_err(|error| failed!("cannot read {}: {error}", path.display()))?;
     let dialect = Dialect { kind: SourceKind::File, syntax: Some(Syntax::clone(&run.syntax)), is_isolated };
