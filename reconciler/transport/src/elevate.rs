@@ -156,7 +156,7 @@ pub(crate) async fn wait_for_shell(
                 Some(password) if password.0.contains(['\n', '\r']) => {
                     return Err(failed("the password has a line break in it".to_owned()));
                 }
-                Some(password) => answered = process.write(format!("{}\n", password.0).into_bytes()).await,
+                Some(password) => answered = process.write(format!("{}\n", password.0).as_bytes()).await,
             }
             continue;
         }

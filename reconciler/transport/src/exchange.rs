@@ -55,7 +55,7 @@ impl Agent {
     /// Returns when the agent has exited.
     pub async fn retire(mut self) {
         self.watches.dismiss();
-        self.process.write(CANCEL.to_vec()).await;
+        self.process.write(CANCEL).await;
         let _ = timeout(EXIT_TIMEOUT, self.wait_for_exit()).await;
     }
 
@@ -257,7 +257,7 @@ impl Agent {
         }
         // In the middle of a frame, a `Cancel` would be read as content.
         self.process.farewell = Farewell::Say(&[]);
-        if !self.process.write(std::mem::take(&mut self.outbox)).await {
+        if !self.process.write(&std::mem::take(&mut self.outbox)).await {
             let _ = timeout(EXIT_TIMEOUT, self.wait_for_exit()).await;
             return Err(self.ended());
         }

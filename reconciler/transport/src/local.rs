@@ -57,9 +57,9 @@ impl MemoryFile {
 pub(crate) struct Input(Option<ChildStdin>);
 
 impl Input {
-    pub async fn write(&mut self, bytes: Vec<u8>) -> bool {
+    pub async fn write(&mut self, bytes: &[u8]) -> bool {
         match &mut self.0 {
-            Some(stdin) => stdin.write_all(&bytes).await.is_ok(),
+            Some(stdin) => stdin.write_all(bytes).await.is_ok(),
             None => false,
         }
     }

@@ -100,7 +100,7 @@ impl Process {
 
     /// False if the program no longer takes input. Its output is collected meanwhile, since a
     /// writer that did not read could wait for ever.
-    pub async fn write(&mut self, bytes: Vec<u8>) -> bool {
+    pub async fn write(&mut self, bytes: &[u8]) -> bool {
         let heard = &mut self.heard;
         match &mut self.pipes {
             Pipes::Local(input, output) => {
@@ -126,7 +126,7 @@ impl Process {
         while bytes.len() > PIECE && self.connection().is_some_and(|connection| connection.is_near()) {
             let piece;
             (piece, bytes) = bytes.split_at(PIECE);
-            self.write(piece.to_vec()).await;
+            self.write(piece).await;
             self.heard.unread = PIECE;
             let taken = async {
                 while self.heard.unread >= PIECE && self.heard.len() < MAX_BACKLOG && self.listen().await {}
@@ -136,7 +136,7 @@ impl Process {
             }
         }
         self.report_room(false);
-        self.write(bytes.to_vec()).await;
+        self.write(bytes).await;
     }
 
     fn report_room(&mut self, is_wanted: bool) {

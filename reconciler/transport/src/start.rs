@@ -61,11 +61,11 @@ async fn shell(
     // A failed write shows as the end of the process, which the next wait explains.
     let saves_a_round_trip = terminal == Terminal::None && elevate::never_prompts(user);
     if saves_a_round_trip {
-        process.write(script(machine.agents())).await;
+        process.write(&script(machine.agents())).await;
     }
     elevate::wait_for_shell(&mut process, user, machine.start_timeout()).await?;
     if !saves_a_round_trip {
-        process.write(script(machine.agents())).await;
+        process.write(&script(machine.agents())).await;
     }
     Ok(process)
 }

@@ -61,6 +61,11 @@ impl Connection {
         matches!(self.carrier, Carrier::Direct(took) if took < NEAR)
     }
 
+    /// Ends when something has been sent since this call.
+    pub fn flushed(&self) -> impl Future<Output = ()> {
+        self.wire.0.flushed.notified()
+    }
+
     pub(super) async fn open(
         settings: &Settings,
         stream: Box<dyn Stream>,

@@ -11,6 +11,8 @@ use super::Connection;
 use crate::process::{Event, Farewell, Pipes, Process, Terminal};
 
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(5);
+/// The most that russh is given at once, as a connection keeps a buffer as large as its largest burst.
+const BURST: usize = 32 << 10;
 
 /// The requests are sent together. If the server refuses, that shows as the end of the process.
 pub(super) async fn start(
@@ -50,8 +52,17 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub async fn write(&mut self, bytes: Vec<u8>) -> bool {
-        self.writer.data_bytes(bytes).await.is_ok()
+    pub async fn write(&mut self, bytes: &[u8]) -> bool {
+        for burst in bytes.chunks(BURST) {
+            let flushed = self.connection.flushed();
+            if self.writer.data_bytes(burst.to_vec()).await.is_err() {
+                return false;
+            }
+            if burst.len() == BURST {
+                flushed.await;
+            }
+        }
+        true
     }
 
     pub async fn close(&mut self) {

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use futures::task::AtomicWaker;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::Notify;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -24,14 +25,20 @@ pub(super) struct WireState {
     last_heard: Mutex<Instant>,
     end: OnceLock<String>,
     waker: AtomicWaker,
+    /// Told each time that russh has emptied its buffer.
+    pub flushed: Notify,
 }
 
 /// Cuts the wire when it is dropped.
 pub(super) struct Cutter(pub Arc<WireState>);
 
 pub(super) fn new(stream: Box<dyn Stream>) -> (Wire, Cutter) {
-    let state =
-        WireState { last_heard: Mutex::new(Instant::now()), end: OnceLock::new(), waker: AtomicWaker::new() };
+    let state = WireState {
+        last_heard: Mutex::new(Instant::now()),
+        end: OnceLock::new(),
+        waker: AtomicWaker::new(),
+        flushed: Notify::new(),
+    };
     let state = Arc::new(state);
     (Wire { stream, state: state.clone() }, Cutter(state))
 }
@@ -88,7 +95,7 @@ impl AsyncWrite for Wire {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        self.stream(context)?.poll_flush(context)
+        self.stream(context)?.poll_flush(context).map_ok(|()| self.state.flushed.notify_waiters())
     }
 
     /// Dropping the stream closes it. An error here would hide from the handler why the connection ended.
