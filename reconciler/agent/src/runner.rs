@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use moorline_protocol::{Call, Contents, Foreign, Mode, ModuleInfo, Reply, Status};
+use moorline_protocol::{Call, Contents, Foreign, Mode, ModuleInfo, Reach, Reply, Status};
 
 use crate::apply::Applier;
 use crate::modules::MODULES;
@@ -13,15 +13,23 @@ use crate::{Failure, Host, Module, Plan, Result, Watched, args, diff, fail, file
 pub(crate) struct Entry {
     name: &'static str,
     aliases: &'static [&'static str],
+    reach: Reach,
     parameters: fn() -> Vec<&'static str>,
     plan: fn(&Call, &Host) -> Result<Plan>,
     watched: fn(&Call, &Host) -> Result<Watched>,
+}
+
+impl Entry {
+    pub const fn reaching(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
 }
 
 pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'static str]) -> Entry {
     Entry {
         name,
         aliases,
+        reach: Reach::Never,
         parameters: args::parameters::<M>,
         plan: |call, host| args::read::<M>(&call.module, &call.args, host)?.plan(host),
         watched: |call, host| Ok(args::read::<M>(&call.module, &call.args, host)?.watched(host)),
@@ -39,6 +47,7 @@ pub(crate) const fn dispatcher<D: Dispatcher>(name: &'static str) -> Entry {
     Entry {
         name,
         aliases: &[],
+        reach: Reach::Never,
         parameters: D::parameters,
         plan: D::plan,
         watched: |call, host| Ok(D::watched(call, host)),
@@ -59,6 +68,7 @@ pub fn catalog() -> Vec<ModuleInfo> {
     let info = |entry: &Entry| ModuleInfo {
         name: entry.name,
         aliases: entry.aliases,
+        reach: entry.reach,
         parameters: (entry.parameters)(),
     };
     MODULES.iter().map(info).collect()

@@ -65,4 +65,15 @@ pub struct ModuleInfo {
     pub aliases: &'static [&'static str],
     /// Every parameter that it accepts, aliases included.
     pub parameters: Vec<&'static str>,
+    pub reach: Reach,
+}
+
+/// Whether a module contacts other machines even in check mode, and so could carry a secret to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Never,
+    /// It fetches an address in its arguments, or goes through a proxy that its environment names.
+    IfTold,
+    /// It makes requests, or starts a program that an argument names.
+    Always,
 }

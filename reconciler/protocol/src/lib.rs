@@ -13,7 +13,7 @@ mod result;
 mod serve;
 mod watch;
 
-pub use call::{Call, Mode, ModuleInfo, Offer, OfferKind};
+pub use call::{Call, Mode, ModuleInfo, Offer, OfferKind, Reach};
 pub use contents::{Contents, sha1_hex};
 pub use encoding::Encoding;
 pub use foreign::{Foreign, Style};

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use moorline_project::{
-    Config, Diagnostic, Fence,
+    Config, Diagnostic,
     playbook::{Context, Keyword},
 };
 use moorline_protocol::Reply;
@@ -12,7 +12,7 @@ use moorline_transport::{Become, Endpoint, Job, Password, Pool, Route, SshTarget
 
 use super::{Keywords, flag, number, seconds, uncleared};
 use crate::{
-    Commands,
+    Commands, Project,
     desired::Tap,
     fault::{Fault, Result},
     run::Run,
@@ -29,7 +29,7 @@ pub(crate) struct Connection {
     secrets: Vec<String>,
     /// The revision is not cleared to apply, so it has no say in which programs a module starts.
     is_uncleared: bool,
-    fence: Option<Arc<Fence>>,
+    project: Arc<Project>,
     pub(super) tap: Option<Tap>,
 }
 
@@ -64,7 +64,7 @@ impl Connection {
             time_limit: None,
             secrets: settings.secrets.into_inner(),
             is_uncleared: run.preview().is_some_and(|preview| preview.commands == Commands::None),
-            fence: run.project.files.fence.get().cloned(),
+            project: run.project.clone(),
             tap: None,
         })
     }
@@ -94,13 +94,13 @@ impl Connection {
         for Job { call, .. } in &mut jobs {
             call.time_limit = call.time_limit.or(self.time_limit.map(|limit| limit.as_secs().max(1)));
         }
-        if self.is_uncleared && jobs.iter().any(|job| uncleared::reaches_out(&job.call)) {
+        if self.is_uncleared && jobs.iter().any(|job| uncleared::reaches_out(&job.call, &self.project)) {
             let unasked = Reply { status: moorline_protocol::Status::Skipped, ..Reply::default() };
             return Ok(vec![unasked; jobs.len()]);
         }
         for job in jobs.iter_mut().filter(|_| self.is_uncleared) {
             job.call.environment.retain(|name, _| uncleared::is_harmless(name));
-            if let Some(fence) = self.fence.as_ref().filter(|_| self.is_local()) {
+            if let Some(fence) = self.project.files.fence.get().filter(|_| self.is_local()) {
                 uncleared::admit_paths(&job.call, fence)?;
             }
             // On this machine the folder could be in the checkout, and its scripts the revision's own.

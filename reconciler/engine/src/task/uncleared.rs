@@ -3,34 +3,23 @@
 use std::path::Path;
 
 use moorline_project::Fence;
-use moorline_protocol::{Call, Foreign};
+use moorline_protocol::{Call, Reach};
 
-/// Even in check mode they make requests, or start a program that an argument names.
-const ALWAYS_REACH_OUT: [&str; 4] = ["get_url", "git", "uri", "wait_for"];
-/// They fetch what an argument names, or go through a proxy that the environment names.
-const MAY_REACH_OUT: [&str; 9] = [
-    "apt",
-    "apt_repository",
-    "authorized_key",
-    "deb822_repository",
-    "dnf",
-    "dnf5",
-    "package",
-    "unarchive",
-    "yum",
-];
-/// Their addresses are only written to a file.
+use crate::Project;
+
+/// The addresses in these arguments are only written to a file.
 const NOT_FETCHED: [&str; 2] = ["repo", "uris"];
 
 /// Whether the call could carry a secret to a server of the revision's choosing.
-pub(super) fn reaches_out(call: &Call) -> bool {
-    let module = call.module.rsplit('.').next().unwrap_or_default();
+pub(super) fn reaches_out(call: &Call, project: &Project) -> bool {
     let fetched = call.args.iter().filter(|(name, _)| !NOT_FETCHED.contains(&name.as_str()));
     let has_address = || fetched.into_iter().any(|(_, value)| value.to_string().contains("://"));
     let has_proxy = || call.environment.keys().any(|name| is_proxy(name));
-    call.module == Foreign::MODULE
-        || ALWAYS_REACH_OUT.contains(&module)
-        || (MAY_REACH_OUT.contains(&module) && (has_address() || has_proxy()))
+    match project.native.get(&*call.module).map(|module| module.reach) {
+        Some(Reach::Never) => false,
+        Some(Reach::IfTold) => has_address() || has_proxy(),
+        Some(Reach::Always) | None => true,
+    }
 }
 
 /// A call on the controller could read what no lookup may. Any of its arguments may be a path.
