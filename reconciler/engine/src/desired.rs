@@ -4,6 +4,7 @@
 //! would find the same again, and need not be made. Whatever else it reads keeps it from leaving this record.
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -36,7 +37,7 @@ type Addressee = (Endpoint, Option<Become>);
 
 #[derive(Default)]
 struct Message {
-    jobs: Vec<Job>,
+    jobs: Vec<Arc<Job>>,
     answers: Vec<(Reading, Gist)>,
     /// What it got in place of answers.
     error: Option<Error>,
@@ -63,6 +64,8 @@ pub(crate) struct Recorder {
 #[derive(Default)]
 struct Draft {
     rounds: Vec<IndexMap<Addressee, Message>>,
+    /// Most are the same for many hosts, and are then held once. A call names its contents by their hashes.
+    jobs: HashMap<blake3::Hash, Arc<Job>>,
     /// The step of the preview whose probes began the last round.
     probing_step: Option<usize>,
     /// Calls that have not come back. One that a time limit cut off never does.
@@ -117,7 +120,8 @@ async fn is_same_for_all(round: &[Arc<(Addressee, Message)>], pool: &Arc<Pool>) 
 
 impl Message {
     async fn gets_the_same(&self, (endpoint, become_as): &Addressee, pool: &Pool) -> bool {
-        match pool.run(endpoint, become_as.as_ref(), self.jobs.clone()).await {
+        let jobs = self.jobs.iter().map(|job| Job::clone(job)).collect();
+        match pool.run(endpoint, become_as.as_ref(), jobs).await {
             Ok(replies) => {
                 let mut pairs = replies.iter().zip(&self.answers);
                 self.error.is_none() && pairs.all(|(reply, (reading, known))| gist(reply, *reading) == *known)
@@ -146,16 +150,26 @@ impl Recorder {
 impl Tap {
     /// As [`Pool::run`].
     pub async fn run(&self, pool: &Pool, to: Addressee, jobs: Vec<Job>) -> Result<Vec<Reply>, Error> {
-        self.recorder.draft.lock().iter_mut().for_each(|draft| draft.unanswered += 1);
-        let outcome = pool.run(&to.0, to.1.as_ref(), jobs.clone()).await;
+        let kept = self.recorder.draft.lock().as_mut().map(|draft| draft.begin(&jobs)).unwrap_or_default();
+        let outcome = pool.run(&to.0, to.1.as_ref(), jobs).await;
         let answers = outcome.iter().flatten().map(|reply| (self.reading, gist(reply, self.reading)));
-        let message = Message { jobs, answers: answers.collect(), error: outcome.as_ref().err().cloned() };
+        let message =
+            Message { jobs: kept, answers: answers.collect(), error: outcome.as_ref().err().cloned() };
         self.recorder.draft.lock().take_if(|draft| !draft.add(self.step, to, message));
         outcome
     }
 }
 
 impl Draft {
+    fn begin(&mut self, jobs: &[Job]) -> Vec<Arc<Job>> {
+        self.unanswered += 1;
+        let keep = |job: &Job| {
+            let key = blake3::hash(&serde_json::to_vec(&job.call).expect("a call is plain data"));
+            self.jobs.entry(key).or_insert_with(|| job.clone().into()).clone()
+        };
+        jobs.iter().map(keep).collect()
+    }
+
     /// False if the host answered only some of the calls that would have to travel together.
     fn add(&mut self, step: usize, to: Addressee, new: Message) -> bool {
         self.unanswered -= 1;
