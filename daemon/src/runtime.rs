@@ -8,6 +8,10 @@ use tokio::runtime::{Builder, Runtime};
 /// A preview of a fleet takes much memory for a moment. jemalloc gives that back, where glibc keeps most of it.
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+/// Free memory goes back after a second, and little waits in each thread's cache.
+#[expect(unsafe_code, reason = "jemalloc reads its settings from this symbol")]
+#[unsafe(export_name = "_rjem_malloc_conf")]
+static ALLOCATOR_SETTINGS: &[u8; 52] = b"dirty_decay_ms:1000,narenas_ratio:1,tcache_max:4096\0";
 
 const STACK_BYTES: usize = 64 << 20;
 /// Programs that we start inherit it, and some close every descriptor up to it.
