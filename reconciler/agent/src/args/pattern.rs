@@ -1,17 +1,27 @@
 //! Parameters that are regular expressions or shell patterns.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 
 use moorline_pyregex::{Error, Flags, Regex, has_wildcards, wildcard};
 use serde::Deserialize;
 
 use crate::Failure;
 
+const MAX_COMPILED: usize = 64;
+
+thread_local! {
+    /// Each sweep brings the same patterns, and compiling one costs more than the rest of its call.
+    static COMPILED: RefCell<HashMap<String, Arc<Regex>>> = RefCell::default();
+}
+
 /// A regular expression with Python's syntax.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(Regex);
+pub struct Pattern(Arc<Regex>);
 
 impl Pattern {
     /// With `^` and `$` matching at each line.
@@ -24,7 +34,17 @@ impl TryFrom<String> for Pattern {
     type Error = Error;
 
     fn try_from(source: String) -> Result<Self, Error> {
-        Regex::new(&source).map(Self)
+        COMPILED.with_borrow_mut(|compiled| {
+            if let Some(known) = compiled.get(&source) {
+                return Ok(Self(known.clone()));
+            }
+            if compiled.len() >= MAX_COMPILED {
+                compiled.clear();
+            }
+            let regex = Arc::new(Regex::new(&source)?);
+            compiled.insert(source, regex.clone());
+            Ok(Self(regex))
+        })
     }
 }
 
