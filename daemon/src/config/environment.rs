@@ -24,6 +24,8 @@ const DEFAULT_SWEEP: Duration = Duration::from_secs(60);
 const DEFAULT_SERIAL: [BatchSize; 2] = [BatchSize::Hosts(1), BatchSize::Percent(25)];
 const DEFAULT_TASK_TIMEOUT: Duration = Duration::from_secs(3600);
 const DEFAULT_FACT_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Asked at once, Prometheus would answer from before the change. By default it scrapes each minute.
+const SOAK_FOR_PROMETHEUS: SignedDuration = SignedDuration::from_mins(2);
 const MOST_FLAPS: u32 = 100;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -216,6 +218,7 @@ impl Written {
 
     fn policy(&self) -> Result<Policy> {
         let default = Policy::default();
+        let asks_prometheus = self.checks.iter().any(|check| check.prometheus.is_some());
         let flap_limit = self.flap_limit.unwrap_or(default.flap_limit);
         ensure!((1..=MOST_FLAPS).contains(&flap_limit), "`flap_limit` must be from 1 to {MOST_FLAPS}");
         ensure!(
@@ -234,7 +237,9 @@ impl Written {
             flap_limit,
             flap_calm: self.flap_calm.map_or(default.flap_calm, |length| length.0),
             full_run_after: self.full_run_every.map(signed),
-            soak: self.soak.map_or(default.soak, |length| length.0),
+            soak: self
+                .soak
+                .map_or(if asks_prometheus { SOAK_FOR_PROMETHEUS } else { default.soak }, |it| it.0),
             has_checks: !self.checks.is_empty(),
             rollback_on_failed_check: self.on_failed_check == Some(OnFailedCheck::Rollback),
             calendar: Calendar {

@@ -31,7 +31,7 @@ pub(super) struct WrittenCheck {
     http: Option<String>,
     command: Option<String>,
     r#become: Option<Flag>,
-    prometheus: Option<String>,
+    pub prometheus: Option<String>,
     query: Option<String>,
     min: Option<f64>,
     max: Option<f64>,

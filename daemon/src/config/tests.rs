@@ -57,6 +57,13 @@ fn values_mean_what_was_typed() {
 }
 
 #[test]
+fn a_prometheus_check_waits_for_a_scrape() {
+    let soak = |lines: &str| prod(lines).settings.policy.soak.as_secs();
+    let check = "checks: [{prometheus: 'http://localhost', query: up, min: 1}]";
+    assert_eq!([check, &format!("{check}\nsoak: 0s"), "checks: [command: 'true']"].map(soak), [120, 0, 0]);
+}
+
+#[test]
 fn a_forges_api_follows_from_the_repository() {
     let cases = [
         ("github", "git@github.com:ops/infra.git", "https://api.github.com/repos/ops/infra"),

@@ -81,7 +81,9 @@ fn server_prometheus_scrapes_the_daemon_and_answers_its_checks() {
     let query = r#"sum(moorline_hosts{environment="prod"}) * {{ workers }}"#;
     let mut site = Site::local(
         2,
-        &format!("checks: [{{prometheus: 'http://{address}', query: '{query}', max: 10, attempts: 1}}]"),
+        &format!(
+            "soak: 0s\nchecks: [{{prometheus: 'http://{address}', query: '{query}', max: 10, attempts: 1}}]"
+        ),
     );
     let first = site.commit(&[]);
     site.start();
