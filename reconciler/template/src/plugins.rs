@@ -40,6 +40,11 @@ pub trait Lookups: Send + Sync {
     fn admit(&self, _path: &Path) -> crate::Result<crate::Marks> {
         Ok(crate::Marks::empty())
     }
+
+    /// The same for the environment, which is as private as the file that shows it.
+    fn admit_environment(&self) -> crate::Result<crate::Marks> {
+        self.admit(Path::new("/proc/self/environ"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

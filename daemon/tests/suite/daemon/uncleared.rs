@@ -110,6 +110,8 @@ fn its_plan_shows_no_secret_of_the_daemon_and_no_private_file() {
         ("copy: {src: HERE/private, dest: OUT}", withheld),
         ("template: {src: HERE/private, dest: OUT}", withheld),
         ("copy: {content: '{{ lookup(\"file\", \"HERE/private\") }}', dest: OUT}", withheld),
+        ("copy: {content: '{{ lookup(\"env\", \"USER\") }}', dest: OUT}", withheld),
+        ("copy: {content: '{{ \"$USER\" | expandvars }}', dest: OUT}", withheld),
         ("copy: {src: HERE/public, dest: OUT}", "+welcome"),
     ];
     let assert_plan = |task: &str, wanted| {

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use moorline_template::{Marks, Value};
+use moorline_template::{Lookups, Marks, Value};
 
 use super::{Call, Found, Outcome, from_diagnostic};
 use crate::program;
 
 pub fn env(call: &Call) -> Found {
-    call.renderer.mark(Marks::EXTERNAL | Marks::UNTRUSTED);
+    call.renderer.mark(call.admit_environment()? | Marks::EXTERNAL | Marks::UNTRUSTED);
     let read = |term: &str| {
         let name = term.split_whitespace().next().unwrap_or_default();
         let value = call.config.env.get(name).map(|value| value.as_str().into());

@@ -82,9 +82,11 @@ fn expand_user(path: &Py, args: &Args) -> Result<Py> {
 }
 
 fn expand_variables(text: &Py, args: &Args) -> Result<Py> {
+    let lookups = args.renderer.templar().lookups();
+    let marks = lookups.admit_environment()? | Marks::EXTERNAL | Marks::UNTRUSTED;
     let value = |reference: &str| {
-        args.renderer.mark(Marks::EXTERNAL | Marks::UNTRUSTED);
-        args.renderer.templar().lookups().environment(reference.trim_matches(['$', '{', '}']))
+        args.renderer.mark(marks);
+        lookups.environment(reference.trim_matches(['$', '{', '}']))
     };
     Ok(rewritten(&*compiled(r"(?a)\$(?:\w+|\{[^}]*\})")?, text.str()?, value)?.into())
 }
