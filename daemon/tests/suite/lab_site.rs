@@ -1,12 +1,16 @@
 //! examples/site, on hosts that have no Python.
 
-use crate::support::{Lab, MOORLINE, Ran, assert_contains, checkout, run, wait_until, write};
+use crate::support::{Lab, MOORLINE, Ran, assert_contains, checkout, run, wait_until};
 
 const WEB_SERVERS: [&str; 2] = ["h002", "h003"];
 
 fn play(lab: &Lab, arguments: &[&str]) -> Ran {
-    let inventories = ["playbook", "-i", "inventory.ini", "-i", "groups.ini"];
-    run(lab.command(MOORLINE).args(inventories).arg(checkout("examples/site/site.yml")).args(arguments))
+    let (groups, site) = (checkout("tests/lab/site.ini"), checkout("examples/site/site.yml"));
+    run(lab
+        .command(MOORLINE)
+        .args(["playbook", "-i", "inventory.ini", "-i"])
+        .args([groups, site])
+        .args(arguments))
 }
 
 #[track_caller]
@@ -28,17 +32,16 @@ fn page(lab: &Lab, address: &str) -> String {
 #[test]
 fn the_site_converges_heals_and_rolls_a_bad_release_back() {
     let lab = Lab::up(3, &["--systemd", "--no-python"]);
-    write(lab.path("groups.ini"), format!("[balancers]\nh001\n[webservers]\n{}\n", WEB_SERVERS.join("\n")));
     let first = play(&lab, &[]);
     assert_eq!(first.code, Some(0), "{first:?}");
     wait_until("both servers answer through the balancer", || {
         let pages = page(&lab, "127.0.0.1:80") + &page(&lab, "127.0.0.1:80");
         WEB_SERVERS.iter().all(|host| pages.contains(&format!("Release 1.0 on {host}")))
     });
-    assert_contains(&lab.on("h003", "id ada; cat ~ada/.ssh/authorized_keys"), "(admins)\nssh-ed25519 ");
+    assert_contains(&lab.on("h003", "id oncall; cat ~oncall/.ssh/authorized_keys"), "(admins)\nssh-ed25519 ");
     assert_in_sync(&play(&lab, &[]));
 
-    lab.on("h002", "systemctl disable --now nginx; echo ssh-rsa AAAA stray >> ~ada/.ssh/authorized_keys");
+    lab.on("h002", "systemctl disable --now nginx; echo ssh-rsa AAAA stray >> ~oncall/.ssh/authorized_keys");
     let preview = play(&lab, &["--check"]);
     assert_eq!(preview.stdout.matches("changed: [h002]").count(), 2, "{preview:?}");
     assert_eq!(play(&lab, &[]).code, Some(0));

@@ -1,9 +1,9 @@
 //! examples/site under the daemon.
 
-use crate::support::{Lab, MOORLINE, Site, assert_contains, checkout, seeded, succeed, wait_until, write};
+use crate::support::{Lab, MOORLINE, Site, assert_contains, checkout, seeded, succeed, wait_until};
 
 const HOSTS: [&str; 3] = ["h001", "h002", "h003"];
-const ON_EVERY_HOST: [&str; 2] = ["/home/ada/.ssh/authorized_keys", "/etc/sudoers.d/admins"];
+const ON_EVERY_HOST: [&str; 2] = ["/home/oncall/.ssh/authorized_keys", "/etc/sudoers.d/admins"];
 const ON_THE_BALANCER: [&str; 2] = ["/etc/haproxy/haproxy.cfg", "/usr/local/sbin/set-server-state"];
 const ON_WEB_SERVERS: [&str; 3] =
     ["/etc/nginx/conf.d/site.conf", "/srv/site/releases/1.0/index.html", "/srv/site/releases/1.0/health"];
@@ -25,7 +25,7 @@ fn state(lab: &Lab) -> [String; 3] {
         let units = "systemctl is-active haproxy nginx; systemctl is-enabled haproxy nginx";
         lab.on(
             host,
-            &format!("(set +e; cat {files}; stat -c '%a %U %G' {files}; {units}; id ada; true) 2>&1"),
+            &format!("(set +e; cat {files}; stat -c '%a %U %G' {files}; {units}; id oncall; true) 2>&1"),
         )
     })
 }
@@ -33,8 +33,8 @@ fn state(lab: &Lab) -> [String; 3] {
 #[test]
 fn a_preview_changes_nothing_and_a_heal_leaves_a_full_run_nothing_to_do() {
     let mut site = Site::on_lab(Lab::up(3, &["--systemd", "--no-python"]), "");
-    let inventories = ["inventory.ini", "groups.ini"].map(|name| site.lab().path(name).display().to_string());
-    write(&inventories[1], "[balancers]\nh001\n[webservers]\nh002\nh003\n");
+    let inventories = [site.lab().path("inventory.ini"), checkout("tests/lab/site.ini")]
+        .map(|path| path.display().to_string());
     site.configure(&format!("inventory: [{}]", inventories.join(", ")));
     succeed(site.command("cp").arg("-rT").arg(checkout("examples/site")).arg("repo"));
     let revision = site.commit(&[("site.yml", &(site.read("repo/site.yml") + REFRESH))]);
@@ -54,7 +54,7 @@ fn a_preview_changes_nothing_and_a_heal_leaves_a_full_run_nothing_to_do() {
 
     let (sound, mut random) = (state(site.lab()), seeded(6));
     let mut damages =
-        vec![("h002", "systemctl stop nginx".to_owned()), ("h001", "gpasswd -d ada admins".to_owned())];
+        vec![("h002", "systemctl stop nginx".to_owned()), ("h001", "gpasswd -d oncall admins".to_owned())];
     for how in ["rm", ": >", "chmod 666"] {
         let host = HOSTS[random(3) as usize];
         let files = managed(host);
