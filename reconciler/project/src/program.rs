@@ -3,13 +3,15 @@
 use std::{
     fs,
     io::{self, Read},
-    os::unix::fs::PermissionsExt,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Config, Diagnostic, Result, files::read_limited};
 
@@ -25,6 +27,10 @@ pub fn command(program: &Path, config: &Config) -> Command {
     let mut command = Command::new(program);
     command.current_dir(&config.base_dir).env_clear().envs(config.env.iter());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // In a group of its own it can be ended with its children, but could not prompt or get a Ctrl-C.
+    if fs::File::open("/dev/tty").is_err() {
+        command.process_group(0);
+    }
     command
 }
 
@@ -42,7 +48,10 @@ pub fn stdout(command: &mut Command, what: &str) -> Result<Vec<u8>> {
 
 fn run(command: &mut Command, limit: Duration) -> io::Result<(ExitStatus, [Vec<u8>; 2])> {
     let mut child = command.spawn()?;
-    finish(&mut child, limit).inspect_err(|_| drop(child.kill().and_then(|()| child.wait())))
+    finish(&mut child, limit).inspect_err(|_| {
+        _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        _ = child.kill().and_then(|()| child.wait());
+    })
 }
 
 fn finish(child: &mut Child, limit: Duration) -> io::Result<(ExitStatus, [Vec<u8>; 2])> {
@@ -87,5 +96,15 @@ mod tests {
             let outcome = run(command(Path::new("/bin/sh"), &config).args(["-c", line]), limit);
             assert_eq!(outcome.unwrap_err().to_string(), reason);
         }
+    }
+
+    #[test]
+    fn ends_its_children_too() {
+        let (mut said, saying) = io::pipe().unwrap();
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "(sleep 60; echo alive >&2) & exec cat /dev/zero"]).process_group(0);
+        run(shell.stdout(Stdio::piped()).stderr(saying), TIME_LIMIT).unwrap_err();
+        drop(shell);
+        assert!(!io::read_to_string(&mut said).unwrap().contains("alive"));
     }
 }
