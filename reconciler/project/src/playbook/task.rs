@@ -147,8 +147,7 @@ fn looping(entries: &mut Entries) -> Result<Option<Loop>> {
     if items.is_null() {
         return Err(Diagnostic::at(&items.origin, "this loop has nothing to go over"));
     }
-    let items = if let NodeKind::Scalar(one) = &items.kind { one.clone() } else { items.to_marked() };
-    Ok(Some(Loop { lookup, items, control }))
+    Ok(Some(Loop { lookup, items: items.to_marked(), control }))
 }
 
 fn loop_control(node: &Node) -> Result<LoopControl> {
