@@ -3,76 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use moorline_protocol::{Call, Contents, Foreign, Mode, ModuleInfo, Reach, Reply, Status};
+use moorline_protocol::{Call, Contents, Foreign, Mode, Reply, Status};
 
 use crate::apply::Applier;
-use crate::modules::MODULES;
-use crate::{Failure, Host, Module, Plan, Result, Watched, args, diff, fail, files, foreign, job};
-
-/// A line of the registry.
-pub(crate) struct Entry {
-    name: &'static str,
-    aliases: &'static [&'static str],
-    reach: Reach,
-    parameters: fn() -> Vec<&'static str>,
-    plan: fn(&Call, &Host) -> Result<Plan>,
-    watched: fn(&Call, &Host) -> Result<Watched>,
-}
-
-impl Entry {
-    pub const fn reaching(self, reach: Reach) -> Self {
-        Self { reach, ..self }
-    }
-}
-
-pub(crate) const fn module<M: Module>(name: &'static str, aliases: &'static [&'static str]) -> Entry {
-    Entry {
-        name,
-        aliases,
-        reach: Reach::Never,
-        parameters: args::parameters::<M>,
-        plan: |call, host| args::read::<M>(&call.module, &call.args, host)?.plan(host),
-        watched: |call, host| Ok(args::read::<M>(&call.module, &call.args, host)?.watched(host)),
-    }
-}
-
-/// A module that hands its arguments on to whichever other one suits the host.
-pub(crate) trait Dispatcher {
-    fn parameters() -> Vec<&'static str>;
-    fn plan(call: &Call, host: &Host) -> Result<Plan>;
-    fn watched(call: &Call, host: &Host) -> Watched;
-}
-
-pub(crate) const fn dispatcher<D: Dispatcher>(name: &'static str) -> Entry {
-    Entry {
-        name,
-        aliases: &[],
-        reach: Reach::Never,
-        parameters: D::parameters,
-        plan: D::plan,
-        watched: |call, host| Ok(D::watched(call, host)),
-    }
-}
-
-fn find(name: &str) -> Option<&'static Entry> {
-    MODULES.iter().find(|entry| entry.name == name || entry.aliases.contains(&name))
-}
-
-/// Nothing for a module that is not native, or for arguments that the call itself will refuse.
-pub(crate) fn watched(call: &Call, host: &Host) -> Watched {
-    find(&call.module).and_then(|entry| (entry.watched)(call, host).ok()).unwrap_or_default()
-}
-
-/// The native modules.
-pub fn catalog() -> Vec<ModuleInfo> {
-    let info = |entry: &Entry| ModuleInfo {
-        name: entry.name,
-        aliases: entry.aliases,
-        reach: entry.reach,
-        parameters: (entry.parameters)(),
-    };
-    MODULES.iter().map(info).collect()
-}
+use crate::registry::{Listing, find};
+use crate::{Failure, Host, Plan, Result, diff, fail, files, foreign, job};
 
 /// Runs one call, pulling offered files from `contents` if they are needed.
 pub fn execute(call: &Call, contents: &mut dyn Contents) -> Reply {
@@ -80,16 +15,16 @@ pub fn execute(call: &Call, contents: &mut dyn Contents) -> Reply {
     match find(name) {
         _ if call.background => job::start(call, contents),
         None if name == Foreign::MODULE => foreign::execute(call, contents),
-        Some(entry) => execute_entry(entry, call, contents),
+        Some(listing) => execute_native(listing, call, contents),
         None => Reply::failed(format!("the agent has no module `{name}`")),
     }
 }
 
-fn execute_entry(entry: &Entry, call: &Call, contents: &mut dyn Contents) -> Reply {
+fn execute_native(listing: &Listing, call: &Call, contents: &mut dyn Contents) -> Reply {
     let mut reply = Reply::default();
     let host = Host::new(call);
-    let outcome = catch_unwind(AssertUnwindSafe(|| run(entry, call, &host, contents, &mut reply)))
-        .unwrap_or_else(|_| fail!("`{}` stopped on an internal error; please report this", entry.name));
+    let outcome = catch_unwind(AssertUnwindSafe(|| run(listing, call, &host, contents, &mut reply)))
+        .unwrap_or_else(|_| fail!("`{}` stopped on an internal error; please report this", listing.name));
     if let Err(Failure { message, fields, referral }) = outcome {
         reply.status = Status::Failed;
         reply.referral = referral.filter(|_| reply.effect.is_none());
@@ -103,14 +38,14 @@ fn execute_entry(entry: &Entry, call: &Call, contents: &mut dyn Contents) -> Rep
 }
 
 fn run(
-    entry: &Entry,
+    listing: &Listing,
     call: &Call,
     host: &Host,
     contents: &mut dyn Contents,
     reply: &mut Reply,
 ) -> Result<()> {
     let mut applier = Applier::new(host, contents);
-    let mut plan = (entry.plan)(call, host)?;
+    let mut plan = (listing.plan)(call, host)?;
     loop {
         if let Some(reader) = plan.offer_reader.take() {
             applier.stage_offers()?;

@@ -11,7 +11,7 @@ use moorline_protocol::{Alarm, Call};
 use notify::event::ModifyKind;
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::{Host, runner};
+use crate::{Host, registry};
 
 /// How much of a path matters. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +57,7 @@ impl moorline_protocol::Watch for Watch {
     }
 
     fn add(&mut self, call: &Call) {
-        for (path, depth) in runner::watched(call, &Host::new(call)) {
+        for (path, depth) in registry::watched(call, &Host::new(call)) {
             let Ok(path) = std::path::absolute(path) else { continue };
             if let Some(target) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() {
                 self.add_path(target, depth);

@@ -9,7 +9,12 @@ use serde::Deserialize;
 use crate::args::{Pattern, yes};
 use crate::files::checksum::md5sum;
 use crate::files::{self, FileOptions, edit};
-use crate::{Content, Context, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
+use crate::{
+    Content, Context, Depth, FileWrite, Host, HostPath, Listing, Module, Plan, Result, Watched, fail,
+    register,
+};
+
+register!(Listing::of::<Assemble>("ansible.builtin.assemble", &[]));
 
 #[derive(Deserialize)]
 pub struct Assemble {

@@ -4,7 +4,9 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use crate::job::{self, Progress};
-use crate::{Change, Failure, Host, Module, Plan, Result, files};
+use crate::{Change, Failure, Host, Listing, Module, Plan, Result, files, register};
+
+register!(Listing::of::<AsyncStatus>("ansible.builtin.async_status", &[]));
 
 #[derive(Deserialize)]
 pub struct AsyncStatus {

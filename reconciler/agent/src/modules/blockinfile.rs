@@ -5,7 +5,9 @@ use serde::Deserialize;
 
 use crate::files::FileOptions;
 use crate::files::edit::{self, EditOptions, Presence};
-use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched, fail};
+use crate::{Depth, Host, HostPath, Listing, Module, Plan, Result, Watched, fail, register};
+
+register!(Listing::of::<BlockInFile>("ansible.builtin.blockinfile", &[]));
 
 #[derive(Deserialize)]
 pub struct BlockInFile {

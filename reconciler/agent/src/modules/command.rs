@@ -9,7 +9,13 @@ use serde_json::Value;
 
 use crate::args::{any_path_matches, yes};
 use crate::program::split_words;
-use crate::{Change, Depth, Failure, Host, HostPath, Module, Plan, Program, Result, Watched, fail};
+use crate::{
+    Change, Depth, Failure, Host, HostPath, Listing, Module, Plan, Program, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<Command<false>>("ansible.builtin.command", &[]));
+
+register!(Listing::of::<Command<true>>("ansible.builtin.shell", &[]));
 
 #[derive(Deserialize)]
 pub struct Command<const SHELL: bool> {

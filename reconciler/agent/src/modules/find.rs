@@ -14,7 +14,9 @@ use serde_json::Value;
 use crate::args::{Pattern, yes};
 use crate::files::checksum::Algorithm;
 use crate::files::{self, FileMode};
-use crate::{Context, Encoding, Host, Module, Plan, Result, fail};
+use crate::{Context, Encoding, Host, Listing, Module, Plan, Result, fail, register};
+
+register!(Listing::of::<Find>("ansible.builtin.find", &[]));
 
 const AGES: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
 const SIZES: [(char, i64); 5] = [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];

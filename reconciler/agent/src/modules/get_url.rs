@@ -11,9 +11,11 @@ use crate::files::checksum::{self, Algorithm};
 use crate::files::{self, FileOptions};
 use crate::net::{Request, Url, WebOptions};
 use crate::{
-    Change, Content, Context, Depth, Failure, FileWrite, Host, HostPath, Module, Plan, Result, Watched, args,
-    fail,
+    Change, Content, Context, Depth, Failure, FileWrite, Host, HostPath, Listing, Module, Plan, Reach,
+    Result, Watched, args, fail, register,
 };
+
+register!(Listing::of::<GetUrl>("ansible.builtin.get_url", &[]).reaching(Reach::Always));
 
 #[derive(Deserialize)]
 pub struct GetUrl {

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use crate::args::yes;
 use crate::files::edit::{self, EditOptions, Presence};
 use crate::files::{self, Attributes, FileOptions};
-use crate::{Content, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
+use crate::{
+    Content, Depth, FileWrite, Host, HostPath, Listing, Module, Plan, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<IniFile>("community.general.ini_file", &["ansible.builtin.ini_file"]));
 
 #[derive(Deserialize)]
 pub struct IniFile {

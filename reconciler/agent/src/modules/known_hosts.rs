@@ -10,8 +10,11 @@ use serde::Deserialize;
 
 use crate::files::edit::{self, Presence};
 use crate::{
-    Change, Content, Context, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail, files,
+    Change, Content, Context, Depth, FileWrite, Host, HostPath, Listing, Module, Plan, Result, Watched, fail,
+    files, register,
 };
+
+register!(Listing::of::<KnownHosts>("ansible.builtin.known_hosts", &[]));
 
 #[derive(Deserialize)]
 pub struct KnownHosts {

@@ -6,7 +6,9 @@ use serde::Deserialize;
 use crate::args::Pattern;
 use crate::files::edit::{self, EditOptions, Presence};
 use crate::files::{self, FileOptions};
-use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched, fail};
+use crate::{Depth, Host, HostPath, Listing, Module, Plan, Result, Watched, fail, register};
+
+register!(Listing::of::<LineInFile>("ansible.builtin.lineinfile", &[]));
 
 #[derive(Deserialize)]
 pub struct LineInFile {

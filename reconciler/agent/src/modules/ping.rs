@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::{Host, Module, Plan, Result, fail};
+use crate::{Host, Listing, Module, Plan, Result, fail, register};
+
+register!(Listing::of::<Ping>("ansible.builtin.ping", &[]));
 
 #[derive(Deserialize)]
 pub struct Ping {

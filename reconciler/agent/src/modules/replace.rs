@@ -8,7 +8,9 @@ use serde::Deserialize;
 use crate::args::Pattern;
 use crate::files::FileOptions;
 use crate::files::edit::{self, EditOptions};
-use crate::{Depth, Host, HostPath, Module, Plan, Result, Watched};
+use crate::{Depth, Host, HostPath, Listing, Module, Plan, Result, Watched, register};
+
+register!(Listing::of::<Replace>("ansible.builtin.replace", &[]));
 
 #[derive(Deserialize)]
 pub struct Replace {

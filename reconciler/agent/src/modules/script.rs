@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use super::command::Guards;
 use crate::program::quote;
-use crate::{Host, Module, Plan, Program, Result, Watched, fail, files};
+use crate::{Host, Listing, Module, Plan, Program, Result, Watched, fail, files, register};
+
+register!(Listing::of::<Script>("ansible.builtin.script", &[]));
 
 #[derive(Deserialize)]
 pub struct Script {

@@ -8,7 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use crate::args::yes;
-use crate::{Context, Host, HostPath, Module, Plan, Result, fail};
+use crate::{Context, Host, HostPath, Listing, Module, Plan, Result, fail, register};
+
+register!(Listing::of::<Slurp>("ansible.builtin.slurp", &[]));
 
 const LARGEST: u64 = 32 << 20;
 

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use crate::args::yes;
 use crate::files::checksum::Algorithm;
 use crate::files::{self, flags, selinux};
-use crate::{Context, Host, HostPath, Module, Plan, Program, Result};
+use crate::{Context, Host, HostPath, Listing, Module, Plan, Program, Result, register};
+
+register!(Listing::of::<Stat>("ansible.builtin.stat", &[]));
 
 #[derive(Deserialize)]
 pub struct Stat {

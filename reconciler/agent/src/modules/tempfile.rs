@@ -4,7 +4,9 @@ use moorline_protocol::Effect;
 use serde::Deserialize;
 
 use crate::files::{self, Attributes};
-use crate::{Change, Context, Host, HostPath, Module, Operation, Plan, Result, fail};
+use crate::{Change, Context, Host, HostPath, Listing, Module, Operation, Plan, Result, fail, register};
+
+register!(Listing::of::<TempFile>("ansible.builtin.tempfile", &[]));
 
 #[derive(Deserialize)]
 pub struct TempFile {

@@ -8,7 +8,12 @@ use serde::Deserialize;
 use crate::archive::{Archive, Rules, Unpacking};
 use crate::args::{any_path_matches, yes};
 use crate::files::FileOptions;
-use crate::{Change, Depth, Host, HostPath, Module, Operation, Plan, Result, Watched, fail, net};
+use crate::{
+    Change, Depth, Host, HostPath, Listing, Module, Operation, Plan, Reach, Result, Watched, fail, net,
+    register,
+};
+
+register!(Listing::of::<Unarchive>("ansible.builtin.unarchive", &[]).reaching(Reach::IfTold));
 
 const MOST_SHOWN: usize = 20;
 

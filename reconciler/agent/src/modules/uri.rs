@@ -11,8 +11,11 @@ use crate::files::{self, FileOptions};
 use crate::net::body::{self, BodyFormat};
 use crate::net::{Redirects, Request, Response, Url, WebOptions};
 use crate::{
-    Change, Content, Encoding, Failure, FileWrite, Host, HostPath, Module, Operation, Plan, Result, fail,
+    Change, Content, Encoding, Failure, FileWrite, Host, HostPath, Listing, Module, Operation, Plan, Reach,
+    Result, fail, register,
 };
+
+register!(Listing::of::<Uri>("ansible.builtin.uri", &[]).reaching(Reach::Always));
 
 /// A header of one of these names would pass for a part of the task's outcome.
 const RESERVED: [&str; 9] =

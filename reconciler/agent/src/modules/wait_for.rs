@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::args::Pattern;
-use crate::{Failure, Host, HostPath, Module, Plan, Result, fail, net};
+use crate::{Failure, Host, HostPath, Listing, Module, Plan, Reach, Result, fail, net, register};
+
+register!(Listing::of::<WaitFor>("ansible.builtin.wait_for", &[]).reaching(Reach::Always));
 
 /// The most that is read of what a port sends.
 const LONGEST_GREETING: usize = 1 << 20;

@@ -15,8 +15,11 @@ use crate::args::yes;
 use crate::files::checksum::md5sum;
 use crate::files::{self, Attributes, FileMode, FileOptions};
 use crate::{
-    Change, Content, Depth, Failure, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail,
+    Change, Content, Depth, Failure, FileWrite, Host, HostPath, Listing, Module, Plan, Result, Watched, fail,
+    register,
 };
+
+register!(Listing::of::<Copy>("ansible.builtin.copy", &[]));
 
 #[derive(Deserialize)]
 pub struct Copy {

@@ -10,7 +10,11 @@ use serde::Deserialize;
 
 use crate::args::yes;
 use crate::files::{self, Attributes, FileOptions};
-use crate::{Change, Depth, Failure, Host, HostPath, Module, Operation, Plan, Result, Watched, fail};
+use crate::{
+    Change, Depth, Failure, Host, HostPath, Listing, Module, Operation, Plan, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<File>("ansible.builtin.file", &[]));
 
 #[derive(Deserialize)]
 pub struct File {

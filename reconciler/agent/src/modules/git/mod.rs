@@ -15,7 +15,11 @@ use serde_json::Value;
 use self::look::{Checkout, Target};
 use crate::args::{python_text, yes};
 use crate::program::quote;
-use crate::{Change, Host, HostPath, Module, Operation, Plan, Program, Result, fail, files};
+use crate::{
+    Change, Host, HostPath, Listing, Module, Operation, Plan, Program, Reach, Result, fail, files, register,
+};
+
+register!(Listing::of::<Git>("ansible.builtin.git", &[]).reaching(Reach::Always));
 
 #[derive(Deserialize)]
 pub struct Git {

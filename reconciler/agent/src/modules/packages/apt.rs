@@ -11,7 +11,12 @@ use super::apt_get::{self, LOCK_TIMEOUT, RefreshOptions, Simulation, apt_get, un
 use super::apt_request::{Request, Version};
 use super::dpkg::{self, Database};
 use crate::modules::attempt::Attempt;
-use crate::{Change, Depth, Host, Module, Operation, Output, Plan, Program, Result, Watched, fail, files};
+use crate::{
+    Change, Depth, Host, Listing, Module, Operation, Output, Plan, Program, Reach, Result, Watched, fail,
+    files, register,
+};
+
+register!(Listing::of::<Apt>("ansible.builtin.apt", &[]).reaching(Reach::IfTold));
 
 /// Runs a command while /usr/sbin/policy-rc.d exits with `$0`, and then puts back what was there.
 /// If an earlier run was killed, the file that it set aside is the one to keep.

@@ -14,7 +14,11 @@ use crate::files::lines::{join_lines, one_line, rewrite, rewrite_discreetly, tex
 use crate::files::{self, Attributes, FileMode};
 use crate::modules::attempt::Attempt;
 use crate::net::fetch;
-use crate::{Change, Context, Depth, FileWrite, Host, Module, Plan, Result, Watched, fail};
+use crate::{
+    Change, Context, Depth, FileWrite, Host, Listing, Module, Plan, Reach, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<AptRepository>("ansible.builtin.apt_repository", &[]).reaching(Reach::IfTold));
 
 const MAIN_LIST: &str = "/etc/apt/sources.list";
 

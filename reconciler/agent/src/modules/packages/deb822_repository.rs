@@ -9,7 +9,11 @@ use crate::files::edit::Presence;
 use crate::files::lines::{one_line, rewrite_discreetly};
 use crate::files::{self, Attributes, FileMode};
 use crate::net::fetch;
-use crate::{Change, Content, Depth, FileWrite, Host, Module, Plan, Result, Watched, fail};
+use crate::{
+    Change, Content, Depth, FileWrite, Host, Listing, Module, Plan, Reach, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<Deb822Repository>("ansible.builtin.deb822_repository", &[]).reaching(Reach::IfTold));
 
 const KEYRINGS: &str = "/etc/apt/keyrings";
 const ARMOUR: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";

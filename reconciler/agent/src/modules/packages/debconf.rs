@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use crate::args::python_text;
 use crate::files::lines::one_line;
-use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail};
+use crate::{Change, Depth, Host, Listing, Module, Plan, Program, Result, Watched, fail, register};
+
+register!(Listing::of::<Debconf>("ansible.builtin.debconf", &[]));
 
 const TYPES: [&str; 10] =
     ["boolean", "error", "multiselect", "note", "password", "seen", "select", "string", "text", "title"];

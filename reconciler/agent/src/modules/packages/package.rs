@@ -6,8 +6,10 @@ use super::apt::Apt;
 use super::dnf::Dnf;
 use super::{dpkg, rpm};
 use crate::facts::software;
-use crate::runner::Dispatcher;
-use crate::{Depth, Failure, Host, Module, Plan, Result, Watched, args, fail};
+use crate::registry::Dispatcher;
+use crate::{Depth, Failure, Host, Listing, Module, Plan, Reach, Result, Watched, args, fail, register};
+
+register!(Listing::dispatcher::<Package>("ansible.builtin.package").reaching(Reach::IfTold));
 
 pub struct Package;
 

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::dpkg::{self, Database};
 use super::rpm;
-use crate::{Failure, Host, Module, Plan, Program, Result};
+use crate::{Failure, Host, Listing, Module, Plan, Program, Result, register};
+
+register!(Listing::of::<PackageFacts>("ansible.builtin.package_facts", &[]));
 
 const ONLY: &str = "only the packages of apt and of RPM are listed";
 

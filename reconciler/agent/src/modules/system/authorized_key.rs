@@ -12,7 +12,15 @@ use crate::files::lines::{join_lines, one_line, text_to_edit};
 use crate::files::{self, Attributes};
 use crate::host::User;
 use crate::net::fetch;
-use crate::{Change, Content, Depth, FileWrite, Host, HostPath, Module, Plan, Result, Watched, fail};
+use crate::{
+    Change, Content, Depth, FileWrite, Host, HostPath, Listing, Module, Plan, Reach, Result, Watched, fail,
+    register,
+};
+
+register!(
+    Listing::of::<AuthorizedKey>("ansible.posix.authorized_key", &["ansible.builtin.authorized_key"])
+        .reaching(Reach::IfTold)
+);
 
 #[derive(Deserialize)]
 pub struct AuthorizedKey {

@@ -8,7 +8,11 @@ use serde::Deserialize;
 use crate::files::edit::Presence;
 use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::files::{self, Attributes};
-use crate::{Change, Content, Depth, FileWrite, Host, Module, Plan, Program, Result, Watched, fail};
+use crate::{
+    Change, Content, Depth, FileWrite, Host, Listing, Module, Plan, Program, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<Cron>("ansible.builtin.cron", &[]));
 
 /// Starts the comment that names the job below it.
 const MARKER: &str = "#Ansible: ";

@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::args::yes;
-use crate::{Host, Module, Plan, Program, Result, fail};
+use crate::{Host, Listing, Module, Plan, Program, Result, fail, register};
+
+register!(Listing::of::<Getent>("ansible.builtin.getent", &[]));
 
 /// Playbooks test for these words.
 const NOT_FOUND: &str = "One or more supplied key could not be found in the database.";

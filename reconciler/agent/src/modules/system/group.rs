@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use crate::files::edit::Presence;
-use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail, host};
+use crate::{Change, Depth, Host, Listing, Module, Plan, Program, Result, Watched, fail, host, register};
+
+register!(Listing::of::<Group>("ansible.builtin.group", &[]));
 
 #[derive(Clone, Deserialize)]
 pub struct Group {

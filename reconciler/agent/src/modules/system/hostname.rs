@@ -8,7 +8,9 @@ use serde::Deserialize;
 
 use crate::facts::{self, software};
 use crate::files::lines::rewrite;
-use crate::{Change, Depth, Host, Module, Plan, Program, Result, Watched, fail};
+use crate::{Change, Depth, Host, Listing, Module, Plan, Program, Result, Watched, fail, register};
+
+register!(Listing::of::<Hostname>("ansible.builtin.hostname", &[]));
 
 /// The kernel's limit.
 const LONGEST: usize = 64;

@@ -13,8 +13,11 @@ use crate::files::{self, Attributes};
 use crate::modules::attempt::Attempt;
 use crate::mounts::{self, Mounted};
 use crate::{
-    Change, Depth, FileWrite, Host, HostPath, Module, Operation, Plan, Program, Result, Watched, fail,
+    Change, Depth, FileWrite, Host, HostPath, Listing, Module, Operation, Plan, Program, Result, Watched,
+    fail, register,
 };
+
+register!(Listing::of::<Mount>("ansible.posix.mount", &["ansible.builtin.mount"]));
 
 #[derive(Deserialize)]
 pub struct Mount {

@@ -6,8 +6,10 @@ use serde::Deserialize;
 use super::init_script::InitScript;
 use super::systemd::{Systemd, unit_links};
 use crate::facts::software;
-use crate::runner::Dispatcher;
-use crate::{Change, Host, Module, Plan, Result, Watched, args, fail};
+use crate::registry::Dispatcher;
+use crate::{Change, Host, Listing, Module, Plan, Result, Watched, args, fail, register};
+
+register!(Listing::dispatcher::<Service>("ansible.builtin.service"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

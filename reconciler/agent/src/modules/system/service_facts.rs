@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::facts::software;
-use crate::{Failure, Host, Module, Plan, Program, Result};
+use crate::{Failure, Host, Listing, Module, Plan, Program, Result, register};
+
+register!(Listing::of::<ServiceFacts>("ansible.builtin.service_facts", &[]));
 
 #[derive(Deserialize)]
 pub struct ServiceFacts {}

@@ -7,7 +7,9 @@ use moorline_pyregex::wildcard;
 use serde::Deserialize;
 
 use crate::facts::{self, Request};
-use crate::{Host, HostPath, Module, Plan, Result};
+use crate::{Host, HostPath, Listing, Module, Plan, Result, register};
+
+register!(Listing::of::<Setup>("ansible.builtin.setup", &[]));
 
 #[derive(Deserialize)]
 pub struct Setup {

@@ -9,7 +9,11 @@ use crate::args::yes;
 use crate::files::edit::Presence;
 use crate::files::lines::{join_lines, one_line, rewrite, text_to_edit};
 use crate::modules::attempt::Attempt;
-use crate::{Change, Depth, Host, HostPath, Module, Output, Plan, Program, Result, Watched, fail};
+use crate::{
+    Change, Depth, Host, HostPath, Listing, Module, Output, Plan, Program, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<Sysctl>("ansible.posix.sysctl", &["ansible.builtin.sysctl"]));
 
 #[derive(Deserialize)]
 pub struct Sysctl {

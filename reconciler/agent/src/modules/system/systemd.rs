@@ -6,7 +6,11 @@ use serde::Deserialize;
 
 use super::service::{State, missing};
 use crate::facts::system::is_chroot;
-use crate::{Change, Depth, Host, Module, Operation, Plan, Program, Result, Watched, fail};
+use crate::{
+    Change, Depth, Host, Listing, Module, Operation, Plan, Program, Result, Watched, fail, register,
+};
+
+register!(Listing::of::<Systemd>("ansible.builtin.systemd_service", &["ansible.builtin.systemd"]));
 
 #[derive(Deserialize)]
 pub struct Systemd {

@@ -10,7 +10,9 @@ use crate::args::yes;
 use crate::files::edit::Presence;
 use crate::files::{self, Attributes};
 use crate::host::{Group, User as Account};
-use crate::{Change, Depth, Host, HostPath, Module, Plan, Program, Result, Watched, fail};
+use crate::{Change, Depth, Host, HostPath, Listing, Module, Plan, Program, Result, Watched, fail, register};
+
+register!(Listing::of::<User>("ansible.builtin.user", &[]));
 
 const CONCEALED: &str = "NOT_LOGGING_PASSWORD";
 

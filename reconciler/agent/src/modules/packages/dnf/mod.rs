@@ -16,7 +16,14 @@ use super::rpm;
 use crate::args::yes;
 use crate::facts::software::is_dnf5;
 use crate::files::Attributes;
-use crate::{Change, Depth, Failure, Host, Module, Plan, Program, Result, Watched, fail};
+use crate::{
+    Change, Depth, Failure, Host, Listing, Module, Plan, Program, Reach, Result, Watched, fail, register,
+};
+
+register!(
+    Listing::of::<Dnf>("ansible.builtin.dnf", &["ansible.builtin.dnf5", "ansible.builtin.yum"])
+        .reaching(Reach::IfTold)
+);
 
 #[derive(Deserialize)]
 pub struct Dnf {
