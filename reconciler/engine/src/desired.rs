@@ -17,7 +17,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use crate::{run::READ_ONLY_FORKS, vars::is_volatile};
+use crate::{
+    run::READ_ONLY_FORKS,
+    vars::{is_hardware, is_volatile},
+};
 
 /// When a command ran, and for how long. As in the comparison of actions, time is held still.
 const TIMES: [&str; 3] = ["start", "end", "delta"];
@@ -30,6 +33,7 @@ pub struct Desired {
     /// Each starts a new round. With no probe there is one round, and one message for each host and user.
     rounds: Vec<Vec<Arc<(Addressee, Message)>>>,
     is_cleared: bool,
+    hardware: Hardware,
     patience: Duration,
 }
 
@@ -52,7 +56,20 @@ pub(crate) enum Reading {
     Outcome,
 }
 
-type Gist = [u8; 16];
+/// Whether a template has read a fact about hardware. If none has, a sweep spares hosts the gathering.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hardware {
+    Read,
+    Unread,
+}
+
+/// Hashes of all that a task can make of a reply.
+struct Gist {
+    hardware_facts: Hash,
+    rest: Hash,
+}
+
+type Hash = [u8; 16];
 
 /// Takes down a preview's calls.
 pub(crate) struct Recorder {
@@ -92,7 +109,7 @@ impl Desired {
         let pool = if self.is_cleared { pool.clone() } else { pool.uncleared() };
         let ask = async move {
             for round in &self.rounds {
-                if !is_same_for_all(round, &pool).await {
+                if !is_same_for_all(round, &pool, self.hardware).await {
                     return false;
                 }
             }
@@ -103,13 +120,13 @@ impl Desired {
 }
 
 /// Calls that are under way are waited for, as cutting one off costs its agent.
-async fn is_same_for_all(round: &[Arc<(Addressee, Message)>], pool: &Arc<Pool>) -> bool {
+async fn is_same_for_all(round: &[Arc<(Addressee, Message)>], pool: &Arc<Pool>, hardware: Hardware) -> bool {
     let (mut unsent, mut asked, mut is_same) = (round.iter().cloned(), JoinSet::new(), true);
     loop {
         let room = if is_same { READ_ONLY_FORKS - asked.len() } else { 0 };
         for message in unsent.by_ref().take(room) {
             let pool = pool.clone();
-            asked.spawn(async move { message.1.gets_the_same(&message.0, &pool).await });
+            asked.spawn(async move { message.1.gets_the_same(&message.0, &pool, hardware).await });
         }
         match asked.join_next().await {
             Some(answer) => is_same &= answer.unwrap_or(false),
@@ -119,13 +136,23 @@ async fn is_same_for_all(round: &[Arc<(Addressee, Message)>], pool: &Arc<Pool>) 
 }
 
 impl Message {
-    async fn gets_the_same(&self, (endpoint, become_as): &Addressee, pool: &Pool) -> bool {
-        let jobs = self.jobs.iter().map(|job| Job::clone(job)).collect();
+    async fn gets_the_same(
+        &self,
+        (endpoint, become_as): &Addressee,
+        pool: &Pool,
+        hardware: Hardware,
+    ) -> bool {
+        let mut jobs: Vec<_> = self.jobs.iter().map(|job| Job::clone(job)).collect();
+        for (job, (reading, _)) in jobs.iter_mut().zip(&self.answers) {
+            job.call.spares_hardware = hardware == Hardware::Unread && *reading == Reading::Outcome;
+        }
+        let is_same = |(reply, (reading, known)): (&Reply, &(Reading, Gist))| {
+            let now = gist(reply, *reading);
+            now.rest == known.rest
+                && (hardware == Hardware::Unread || now.hardware_facts == known.hardware_facts)
+        };
         match pool.run(endpoint, become_as.as_ref(), jobs).await {
-            Ok(replies) => {
-                let mut pairs = replies.iter().zip(&self.answers);
-                self.error.is_none() && pairs.all(|(reply, (reading, known))| gist(reply, *reading) == *known)
-            }
+            Ok(replies) => self.error.is_none() && replies.iter().zip(&self.answers).all(is_same),
             Err(error) => self.error == Some(error),
         }
     }
@@ -140,17 +167,32 @@ impl Recorder {
         *self.draft.lock() = None;
     }
 
-    pub fn finish(&self, is_cleared: bool) -> Option<Desired> {
+    /// Returns the jobs as they are to be held.
+    fn begin(&self, jobs: &[Job]) -> Vec<Arc<Job>> {
+        let key = |job: &Job| blake3::hash(&serde_json::to_vec(&job.call).expect("a call is plain data"));
+        let keyed: Vec<_> = jobs.iter().map(|job| (key(job), job)).collect();
+        let Some(draft) = &mut *self.draft.lock() else { return Vec::new() };
+        draft.unanswered += 1;
+        let keep = |(key, job)| draft.jobs.entry(key).or_insert_with(|| Job::clone(job).into()).clone();
+        keyed.into_iter().map(keep).collect()
+    }
+
+    pub fn finish(&self, is_cleared: bool, hardware: Hardware) -> Option<Desired> {
         let draft = self.draft.lock().take().filter(|draft| draft.unanswered == 0)?;
         let rounds = draft.rounds.into_iter().map(|round| round.into_iter().map(Arc::new).collect());
-        Some(Desired { rounds: rounds.collect(), is_cleared, patience: self.started.elapsed() + GRACE })
+        Some(Desired {
+            rounds: rounds.collect(),
+            is_cleared,
+            hardware,
+            patience: self.started.elapsed() + GRACE,
+        })
     }
 }
 
 impl Tap {
     /// As [`Pool::run`].
     pub async fn run(&self, pool: &Pool, to: Addressee, jobs: Vec<Job>) -> Result<Vec<Reply>, Error> {
-        let kept = self.recorder.draft.lock().as_mut().map(|draft| draft.begin(&jobs)).unwrap_or_default();
+        let kept = self.recorder.begin(&jobs);
         let outcome = pool.run(&to.0, to.1.as_ref(), jobs).await;
         let answers = outcome.iter().flatten().map(|reply| (self.reading, gist(reply, self.reading)));
         let message =
@@ -161,15 +203,6 @@ impl Tap {
 }
 
 impl Draft {
-    fn begin(&mut self, jobs: &[Job]) -> Vec<Arc<Job>> {
-        self.unanswered += 1;
-        let keep = |job: &Job| {
-            let key = blake3::hash(&serde_json::to_vec(&job.call).expect("a call is plain data"));
-            self.jobs.entry(key).or_insert_with(|| job.clone().into()).clone()
-        };
-        jobs.iter().map(keep).collect()
-    }
-
     /// False if the host answered only some of the calls that would have to travel together.
     fn add(&mut self, step: usize, to: Addressee, new: Message) -> bool {
         self.unanswered -= 1;
@@ -191,27 +224,32 @@ impl Draft {
     }
 }
 
-/// A hash of all that the task can make of a reply. A preview that read a volatile fact leaves no record.
+/// A preview that read a volatile fact leaves no record.
 fn gist(reply: &Reply, reading: Reading) -> Gist {
     let reads_all = reading == Reading::Whole || reply.status == Status::Failed;
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(&[reply.status as u8, reply.effect.map_or(0, |effect| effect as u8 + 1)]);
-    let mut text = Vec::new();
-    let mut take_in = |name: &String, value: &Value| _ = serde_json::to_writer(&mut text, &(name, value));
+    let mut rest = vec![reply.status as u8, reply.effect.map_or(0, |effect| effect as u8 + 1)];
+    let mut hardware_facts = Vec::new();
+    let add =
+        |text: &mut Vec<u8>, name: &String, value: &Value| _ = serde_json::to_writer(text, &(name, value));
     for (name, value) in &reply.fields {
         match (name.as_str(), value) {
-            ("ansible_facts", Value::Object(facts)) if reading == Reading::Outcome => facts
-                .iter()
-                .filter(|(name, _)| !is_volatile(name))
-                .for_each(|(name, value)| take_in(name, value)),
+            ("ansible_facts", Value::Object(facts)) if reading == Reading::Outcome => {
+                for (name, value) in facts.iter().filter(|(name, _)| !is_volatile(name)) {
+                    add(if is_hardware(name) { &mut hardware_facts } else { &mut rest }, name, value);
+                }
+            }
             (time, _) if TIMES.contains(&time) && reply.fields.contains_key("cmd") => {}
             (read, _) if reads_all || read == "skipped" || read.starts_with("ansible_facts") => {
-                take_in(name, value)
+                add(&mut rest, name, value)
             }
             _ => {}
         }
     }
-    let mut gist = Gist::default();
-    hasher.update(&text).finalize_xof().fill(&mut gist);
-    gist
+    Gist { hardware_facts: hash(&hardware_facts), rest: hash(&rest) }
+}
+
+fn hash(text: &[u8]) -> Hash {
+    let mut hash = Hash::default();
+    blake3::Hasher::new().update(text).finalize_xof().fill(&mut hash);
+    hash
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use moorline_project::{Diagnostic, Severity};
-use moorline_template::{Map, Text};
+use moorline_template::{Map, Marks, Text};
 use moorline_transport::Pool;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use crate::{
     Desired, Event, Mode, Options, Preview, Project, Rehearsal, Report, Supervisor,
     actions::GATHERED,
-    desired::Recorder,
+    desired::{Hardware, Recorder},
     effects::{Change, Edit},
     fact_cache::FactCache,
     play::{self, Next},
@@ -257,9 +257,11 @@ impl Run {
 
     /// Nobody knows what Python has read.
     fn desired(&self) -> Option<Desired> {
-        let has_varied = self.project.loader.templar.has_varied() || self.project.plugins.has_run();
+        let read = self.project.loader.templar.marks();
+        let has_varied = read.intersects(Marks::VOLATILE | Marks::EXTERNAL) || self.project.plugins.has_run();
+        let hardware = if read.contains(Marks::HOST_HARDWARE) { Hardware::Read } else { Hardware::Unread };
         let is_cleared = self.preview()?.commands != crate::Commands::None;
-        self.recorder.as_ref().filter(|_| !has_varied)?.finish(is_cleared)
+        self.recorder.as_ref().filter(|_| !has_varied)?.finish(is_cleared, hardware)
     }
 
     /// The preview has read something that a sweep would not.

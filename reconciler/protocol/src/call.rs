@@ -16,6 +16,8 @@ pub struct Call {
     pub mode: Mode,
     /// It is skipped if the module has anything to change.
     pub tentative: bool,
+    /// `setup` leaves out the subset `hardware`, which nobody will read.
+    pub spares_hardware: bool,
     /// Whether to return [`Diff`](crate::Diff)s.
     pub diff: bool,
     /// Added to the environment of the module and of the programs that it starts.

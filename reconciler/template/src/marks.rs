@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const HOST_ENVIRONMENT = 1 << 6;
         /// A fact that holds serial numbers of a host's hardware.
         const HOST_SERIALS = 1 << 7;
+        /// A fact of the subset `hardware`, which costs a host most to gather.
+        const HOST_HARDWARE = 1 << 8;
     }
 }
 

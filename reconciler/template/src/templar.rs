@@ -5,7 +5,7 @@ use std::{
     fmt,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicU16, Ordering},
     },
 };
 
@@ -28,7 +28,7 @@ struct Shared {
     plugins: Option<Arc<dyn Plugins>>,
     programs: Arc<RwLock<Programs>>,
     allows_broken_conditionals: bool,
-    has_varied: Arc<AtomicBool>,
+    marks: Arc<AtomicU16>,
 }
 
 impl fmt::Debug for Templar {
@@ -44,7 +44,7 @@ impl Templar {
             plugins: None,
             programs: Arc::default(),
             allows_broken_conditionals: false,
-            has_varied: Arc::default(),
+            marks: Arc::default(),
         }))
     }
 
@@ -67,14 +67,15 @@ impl Templar {
         self.0.allows_broken_conditionals
     }
 
-    /// Whether any render so far has read what may differ the next time, though its variables do not.
-    pub fn has_varied(&self) -> bool {
-        self.0.has_varied.load(Ordering::Relaxed)
+    /// The marks of all that any render has read so far.
+    pub fn marks(&self) -> Marks {
+        Marks::from_bits_retain(self.0.marks.load(Ordering::Relaxed))
     }
 
     pub(crate) fn note(&self, marks: Marks) {
-        if marks.intersects(Marks::VOLATILE | Marks::EXTERNAL) {
-            self.0.has_varied.store(true, Ordering::Relaxed);
+        // All threads share it, so it is written only when there is news.
+        if !self.marks().contains(marks) {
+            self.0.marks.fetch_or(marks.bits(), Ordering::Relaxed);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod example;
+mod facts;
 mod trust;
 
 use crate::support::{APP, Lab, Site, assert_contains, checkout, seeded, succeed, wait_until};

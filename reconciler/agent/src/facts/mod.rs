@@ -85,6 +85,7 @@ fn collect(
         Collector::Python => {
             software::Python::find(host).into_iter().for_each(|it| put(facts, "python", it.describe()));
         }
+        Collector::Hardware if host.spares_hardware => {}
         Collector::Hardware => {
             hardware::gather(facts);
             storage::gather(request.timeout, facts, warnings);

@@ -29,6 +29,7 @@ pub struct Host {
     work_dir: Option<PathBuf>,
     deadline: Option<Instant>,
     offers: Vec<Offer>,
+    pub spares_hardware: bool,
     accounts: accounts::Cache,
     scratch: OnceLock<Scratch>,
 }
@@ -42,6 +43,7 @@ impl Host {
                 .time_limit
                 .and_then(|limit| Instant::now().checked_add(Duration::from_secs(limit))),
             offers: call.offers.clone(),
+            spares_hardware: call.spares_hardware,
             accounts: accounts::Cache::default(),
             scratch: OnceLock::new(),
         }

@@ -49,7 +49,7 @@ impl Stage {
 /// Hosts that include the same thing run it together, in the order in which the first of them named it.
 fn gather(results: Vec<Performed>) -> Vec<(Inclusion, Vec<Text>)> {
     let mut groups: Vec<(Inclusion, Vec<Text>)> = Vec::new();
-    for Performed { host, inclusions, .. } in results {
+    for Performed { host, inclusions, .. } in results.into_iter().filter(|it| !it.inclusions.is_empty()) {
         // The groups that it has yet to join. Most often the first of them is the one.
         let mut open: VecDeque<usize> = (0..groups.len()).collect();
         for inclusion in inclusions {

@@ -12,6 +12,19 @@ use crate::effects::{Author, Change};
 const VOLATILE_FACTS: [&str; 7] =
     ["date_time", "loadavg", "memfree_mb", "memory_mb", "mounts", "swapfree_mb", "uptime_seconds"];
 
+/// The steady facts of the subset `hardware`: whole names, and how the others start.
+const HARDWARE_FACTS: [&str; 8] = [
+    "device_links",
+    "devices",
+    "flags",
+    "form_factor",
+    "lvm",
+    "memtotal_mb",
+    "swaptotal_mb",
+    "system_vendor",
+];
+const HARDWARE_STARTS: [&str; 5] = ["bios_", "board_", "chassis_", "processor", "product_"];
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct HostVars {
     /// Under the names that modules gave them.
@@ -71,18 +84,24 @@ impl HostVars {
 
 /// The marks that reading a fact gives, by its name without `ansible_`.
 pub fn marks_of_fact(fact: &str) -> Marks {
-    match fact {
+    let marks = match fact {
         "env" => Marks::HOST_ENVIRONMENT,
         // A disk's serial number is also in the names of its links.
         "devices" | "device_links" | "product_uuid" => Marks::HOST_SERIALS,
         _ if fact.ends_with("_serial") => Marks::HOST_SERIALS,
         _ if VOLATILE_FACTS.contains(&fact) => Marks::VOLATILE,
         _ => Marks::empty(),
-    }
+    };
+    if is_hardware(fact) { marks | Marks::HOST_HARDWARE } else { marks }
 }
 
 pub(crate) fn is_volatile(fact: &str) -> bool {
     VOLATILE_FACTS.contains(&fact.trim_start_matches("ansible_"))
+}
+
+pub(crate) fn is_hardware(fact: &str) -> bool {
+    let fact = fact.trim_start_matches("ansible_");
+    HARDWARE_FACTS.contains(&fact) || HARDWARE_STARTS.iter().any(|start| fact.starts_with(start))
 }
 
 /// Whether a variable says how to reach a host, or what to run there.

@@ -7,7 +7,7 @@ mod scope;
 mod world;
 
 pub use host::marks_of_fact;
-pub(crate) use host::{holds_secret, is_setting, is_volatile};
+pub(crate) use host::{holds_secret, is_hardware, is_setting, is_volatile};
 pub(crate) use play::{Membership, PlayView};
 pub(crate) use scope::Variables;
 pub(crate) use world::World;
