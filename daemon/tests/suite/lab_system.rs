@@ -27,7 +27,6 @@ fn assert_changes_once(lab: &Lab, task: &str) {
 fn a_play_goes_on_after_a_reboot() {
     let lab = Lab::up(1, &["--systemd", "--no-python"]);
     let boot_id = || lab.on("h001", "cat /proc/sys/kernel/random/boot_id");
-    lab.on("h001", "systemctl is-system-running --wait || true");
     let before = boot_id();
     let tasks = "
     - {reboot: {reboot_timeout: 120}, register: result}
@@ -285,8 +284,7 @@ fn what_no_run_can_mend_never_passes_for_in_sync() {
     let lab = Lab::up(1, &["--systemd", "--no-python"]);
     lab.on(
         "h001",
-        r"systemctl is-system-running --wait || true
-        printf '[Service]\nExecStart=/bin/false\nRestart=always\nRestartSec=1h' >/etc/systemd/system/crash.service
+        r"printf '[Service]\nExecStart=/bin/false\nRestart=always\nRestartSec=1h' >/etc/systemd/system/crash.service
         systemctl start crash; until systemctl show crash | grep -q SubState=auto-restart; do sleep 0.1; done
         mount -t tmpfs /dev/old /mnt; echo /dev/new /mnt tmpfs defaults 0 0 >>/etc/fstab",
     );
@@ -301,7 +299,7 @@ fn what_no_run_can_mend_never_passes_for_in_sync() {
 #[test]
 fn a_mask_is_never_taken_for_gone_while_it_may_be_there() {
     let lab = Lab::up(1, &["--systemd", "--no-python"]);
-    lab.on("h001", "systemctl is-system-running --wait || true; systemctl mask --runtime cron");
+    lab.on("h001", "systemctl mask --runtime cron");
     assert_changes_once(&lab, "\n    - systemd: {name: cron, masked: false}");
     let ran = play(&lab, "\n    - systemd: {name: cron, masked: false, scope: user}", &[]);
     assert_contains(&ran.stdout, "can't ask systemd about cron");

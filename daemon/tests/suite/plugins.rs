@@ -29,11 +29,11 @@ fn plugins_work_as_in_ansible() {
 fn a_plugin_that_fails_dies_or_hangs_fails_only_its_task() {
     let home = tempfile::tempdir().unwrap();
     let printed =
-        succeed(with_ansible(home.path(), &["playbook", "faults.yml"]).env("MOORLINE_PLUGIN_TIMEOUT", "5"));
+        succeed(with_ansible(home.path(), &["playbook", "faults.yml"]).env("MOORLINE_PLUGIN_TIMEOUT", "20"));
     let expected = [
         "will not take this",
         "ended without an answer",
-        "no answer in 5 s",
+        "no answer in 20 s",
         "no filter named",
         "still working",
         "this action fails",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{app_file, app_on, size_from};
-use crate::support::{Site, assert_contains, seeded, succeed, wait_until};
+use crate::support::{PATIENCE, Site, assert_contains, seeded, succeed, wait_until};
 
 const HOSTS: [&str; 3] = ["h001", "h002", "h003"];
 const JOURNAL: &str = "state/environments/prod/journal.jsonl";
@@ -28,7 +28,7 @@ fn a_kill_at_any_point_repeats_no_completed_host_and_loses_no_handler() {
         let (revision, wanted) = (site.commit_workers(workers), format!("workers={workers}"));
         let started = std::time::Instant::now();
         while site.read(JOURNAL).lines().count() < line {
-            assert!(started.elapsed().as_secs() < 120, "the rollout stalled");
+            assert!(started.elapsed() < PATIENCE, "the rollout stalled");
             std::thread::sleep(Duration::from_millis(2));
         }
         std::thread::sleep(Duration::from_millis(random(20)));

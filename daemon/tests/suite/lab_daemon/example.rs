@@ -38,7 +38,6 @@ fn a_preview_changes_nothing_and_a_heal_leaves_a_full_run_nothing_to_do() {
     site.configure(&format!("inventory: [{}]", inventories.join(", ")));
     succeed(site.command("cp").arg("-rT").arg(checkout("examples/site")).arg("repo"));
     let revision = site.commit(&[("site.yml", &(site.read("repo/site.yml") + REFRESH))]);
-    HOSTS.iter().for_each(|host| _ = site.lab().on(host, "systemctl is-system-running --wait || true"));
     let preview = |site: &Site, code| {
         let (before, plan) = (disks(site.lab()), site.cli("plan"));
         assert_eq!((plan.code, disks(site.lab())), (Some(code), before), "{plan:?}");

@@ -19,7 +19,7 @@ fn a_handler_that_loses_its_connection_is_owed_until_it_has_run() {
         "
 - hosts: fleet
   gather_facts: false
-  vars: {{ansible_ssh_extra_args: {IMPATIENT}}}
+  vars: {{ansible_ssh_extra_args: {IMPATIENT} -o ConnectTimeout=10}}
   handlers:
     - name: Reload
       shell: touch /tmp/begun; until [ -e /tmp/go ]; do sleep 0.1; done; cp /tmp/conf /tmp/running

@@ -88,7 +88,7 @@ fn a_connection_cut_or_dropped_during_a_transfer_leaves_the_old_file() {
 #[test]
 fn a_connection_that_died_while_idle_is_replaced_before_work_is_sent() {
     let rig = Rig::up(1);
-    let target = rig.target("-o ConnectTimeout=3");
+    let target = rig.target("-o ConnectTimeout=15");
     let port = rig.shell(&target, None, "set -- $SSH_CLIENT; echo $2").unwrap();
     rig.here(&format!(
         "nft add table ip fault

@@ -87,7 +87,7 @@ fn the_lock_outlasts_a_pause_but_not_a_silently_dropped_connection() {
     let (target, holder) = (rig.target(IMPATIENT), patient(&rig.pool));
     let run = |pool: &Pool| rig.runtime.block_on(shell(pool, &target, None, "true"));
     run(&holder).unwrap();
-    std::thread::sleep(Duration::from_secs(4));
+    std::thread::sleep(Duration::from_secs(7));
     assert_failed(run(&hasty(&new_pool())), "is locked by");
 
     rig.partition();

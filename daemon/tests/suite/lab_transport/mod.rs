@@ -33,8 +33,8 @@ use crate::support::{Lab, assert_contains, succeed, wait_until};
 const HOST: &str = "h001";
 const ADDRESS: &str = "10.77.0.2";
 const SECOND_ADDRESS: &str = "10.77.0.3";
-/// Gives up on a silent host, and it on us, after three seconds.
-const IMPATIENT: &str = "-o ServerAliveInterval=1 -o ServerAliveCountMax=2";
+/// Gives up on a silent host, and it on us, after six seconds.
+const IMPATIENT: &str = "-o ServerAliveInterval=1 -o ServerAliveCountMax=5";
 
 /// A fleet, and a controller on its network.
 struct Rig {
@@ -68,7 +68,7 @@ impl Rig {
             password: None,
             args: ["-F none", args, isolation].map(str::to_owned).to_vec(),
             host_key_checking: true,
-            timeout: Duration::from_secs(20),
+            timeout: Duration::from_secs(60),
             retries: 0,
             base_dir: self.lab.path(""),
         }

@@ -62,7 +62,6 @@ fn each_kind_of_edit_is_reported() {
 #[test]
 fn a_unit_that_stops_or_is_disabled_is_reported() {
     let (rig, watcher) = (Rig::on(Lab::up(1, &["--systemd"])), Watcher::new());
-    rig.wait_on_host("systemctl -q is-active cron && test ! -e /run/nologin");
     for edit in ["systemctl stop cron", "systemctl disable cron"] {
         rig.preview(&watcher, &[("service", json!({"name": "cron", "state": "started", "enabled": true}))]);
         assert!(rig.is_quiet(&watcher));

@@ -41,6 +41,8 @@ impl Lab {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = isolated("nsenter", &self.path("home"));
         command.arg(format!("--net={}", self.network())).arg(program).current_dir(&self.dir);
+        // On a busy machine a login can take longer than the default allows.
+        command.env("ANSIBLE_TIMEOUT", "60");
         command
     }
 

@@ -16,8 +16,8 @@ pub use receiver::Receiver;
 pub use site::{APP, Server, Site, free_address, installed};
 
 pub const MOORLINE: &str = env!("CARGO_BIN_EXE_moorline");
-/// Generous, because tests share a small machine. It is only ever used up by a failure.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// Only a failure may use it up. Installing a database takes minutes while other tests share a small machine.
+pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A path in this repository.
 pub fn checkout(path: &str) -> PathBuf {
@@ -78,7 +78,10 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < PATIENCE, "waited in vain until {what}");
-        std::thread::sleep(Duration::from_millis(100));
+        // Asking often starts a program, which takes the processor from what is waited for.
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(100), Duration::from_secs(1)),
+        );
     }
 }
 

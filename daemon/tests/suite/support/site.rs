@@ -381,7 +381,7 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}\n{}", self.log(), self.cli("status").stdout);
+            eprintln!("{}\nThe last status:\n{}", self.log(), self.cli("status").stdout);
         }
         self.kill();
     }
