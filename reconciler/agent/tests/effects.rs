@@ -112,6 +112,26 @@ fn an_archive_that_leads_out_of_its_destination_writes_nothing() {
 }
 
 #[test]
+fn a_file_that_is_sent_to_the_disk_while_it_is_written_arrives_whole() {
+    let directory = tempfile::tempdir().unwrap();
+    let content = (0..251).collect::<Vec<u8>>().repeat(150_000);
+    fs::write(directory.path().join("large"), &content).unwrap();
+    let mut archive = tar::Builder::new(fs::File::create(directory.path().join("a.tar")).unwrap());
+    archive.append_path_with_name(directory.path().join("large"), "unpacked").unwrap();
+    archive.finish().unwrap();
+    let url = format!("file://{}/large", directory.path().display());
+    for (module, args, made) in [
+        ("copy", json!({"src": "large", "dest": "copied", "remote_src": true}), "copied"),
+        ("unarchive", json!({"src": "a.tar", "dest": ".", "remote_src": true}), "unpacked"),
+        ("get_url", json!({"url": url, "dest": "./got"}), "got"),
+    ] {
+        let reply = call(directory.path(), module, &args, Mode::Apply);
+        assert_ne!(reply.status, Status::Failed, "{module}: {reply:?}");
+        assert!(fs::read(directory.path().join(made)).unwrap() == content, "{module}");
+    }
+}
+
+#[test]
 fn a_job_that_left_no_result_has_failed() {
     let directory = tempfile::tempdir().unwrap();
     let record = fs::File::create(directory.path().join("j1")).unwrap();

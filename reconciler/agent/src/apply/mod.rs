@@ -3,6 +3,7 @@
 mod attributes;
 mod unpack;
 mod write;
+mod write_behind;
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};

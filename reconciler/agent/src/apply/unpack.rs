@@ -7,6 +7,7 @@ use std::path::Path;
 
 use rustix::fs::{CWD, Mode};
 
+use super::write_behind::WriteBehind;
 use super::{Applier, FEW, TEMPORARY_PREFIX, attributes, link};
 use crate::archive::{Kind, Placed, Unpacking};
 use crate::files::{self, Moment, Times};
@@ -82,11 +83,12 @@ fn make(placed: &Placed, content: &mut dyn Read, sync: bool) -> Result<()> {
 
 fn write_draft(path: &Path, content: &mut dyn Read, size: u64, sync: bool) -> io::Result<tempfile::TempPath> {
     let draft = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(files::parent(path))?;
-    let mut output = BufWriter::with_capacity(size.clamp(1 << 13, 1 << 17) as usize, draft.as_file());
+    let capacity = size.clamp(1 << 13, 1 << 17) as usize;
+    let mut output = BufWriter::with_capacity(capacity, WriteBehind::new(draft.as_file()));
     io::copy(content, &mut output)?;
-    let file = output.into_inner()?;
+    output.into_inner()?;
     if sync {
-        file.sync_all()?;
+        draft.as_file().sync_all()?;
     }
     Ok(draft.into_temp_path())
 }

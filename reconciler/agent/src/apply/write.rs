@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::XattrFlags;
 use tempfile::NamedTempFile;
 
+use super::write_behind::WriteBehind;
 use super::{Applier, FEW, TEMPORARY_PREFIX, attributes};
 use crate::files::{self, Attributes, FileMode, selinux};
 use crate::program::split_words;
@@ -20,12 +21,12 @@ impl Applier<'_> {
     pub(super) fn write(&mut self, write: &FileWrite) -> Result<()> {
         let path = &write.path;
         let old = self.host.stat(path).ok().flatten().filter(Metadata::is_file);
-        let mut draft = match draft_in(files::parent(path), write) {
+        let draft = match draft_in(files::parent(path), write) {
             Err(_) if write.unsafe_writes => draft_in(self.host.scratch()?, write),
             other => other,
         }
         .cannot("write", path)?;
-        self.copy(&write.content, draft.as_file_mut(), path)?;
+        self.copy(&write.content, &mut WriteBehind::new(draft.as_file()), path)?;
         let mode = self.dress(&draft, write, old.as_ref())?;
         // A new file has no old content to lose, so a great many of them can share one sync at the end.
         self.new_files += usize::from(old.is_none());

@@ -122,9 +122,11 @@ impl GetUrl {
         let path: PathBuf =
             if self.dest.is_dir() { self.dest.join(response.file_name()) } else { self.dest.to_path_buf() };
         let directory: &Path = self.tmp_dest.as_deref().map_or_else(|| host.scratch(), Ok)?;
-        let draft =
-            tempfile::NamedTempFile::new_in(directory).cannot("write in", directory)?.into_temp_path();
-        response.save(&draft)?;
+        let (mut file, draft) =
+            tempfile::NamedTempFile::new_in(directory).cannot("write in", directory)?.into_parts();
+        // Opening it again would truncate it, and ext4 sends such a file to the disk when it is closed.
+        response.save_in(&mut file)?;
+        drop(file);
         if let Some(Checksum { algorithm, digest }) = wanted {
             let actual = algorithm.of_file(&draft)?;
             if actual != digest {

@@ -107,8 +107,11 @@ impl Response {
     }
 
     pub fn save(&mut self, path: &Path) -> Result<()> {
-        let mut file = File::create(path).cannot("write", path)?;
-        let copied = io::copy(&mut BufReader::with_capacity(1 << 17, &mut self.body), &mut file);
+        self.save_in(&mut File::create(path).cannot("write", path)?)
+    }
+
+    pub fn save_in(&mut self, file: &mut File) -> Result<()> {
+        let copied = io::copy(&mut BufReader::with_capacity(1 << 17, &mut self.body), file);
         copied.map(drop).context(|| format!("can't download {}", self.url))
     }
 }
