@@ -31,13 +31,17 @@ impl Case {
         // Many cases take the name of the run as an extra variable.
         let variables = if dir.join("args").exists() { r#"{"run": "one"}"# } else { "{}" };
         let settings = format!("inventory: {}\nextra_vars: {variables}\n{settings}", name.unwrap_or("NONE"));
-        let site = Site::local(0, &settings).with_ansible();
+        let password = Some(dir.join("password")).filter(|file| file.is_file());
+        let vault = password.as_ref().map(|file| format!("vault_password_file: {}\n", file.display()));
+        let site = Site::local(0, &(vault.unwrap_or_default() + &settings)).with_ansible();
         site.write("moorline.yml", &site.read("moorline.yml").replace("    inventory: NONE\n", ""));
         site.remove("repo/group_vars/all.yml");
         succeed(site.command("cp").arg("-rT").arg(dir).arg("repo"));
         site.commit(&[("out/.keep", "")]);
         let inventory = name.map(|name| format!("--inventory={name}"));
-        Self { site, flags: inventory.into_iter().chain([format!("--extra-vars={variables}")]).collect() }
+        let password = password.map(|file| format!("--vault-password-file={}", file.display()));
+        let flags = [inventory, password, Some(format!("--extra-vars={variables}"))];
+        Self { site, flags: flags.into_iter().flatten().collect() }
     }
 
     fn checkout(&self) -> PathBuf {
@@ -78,14 +82,15 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
     let healed = count_cases(|dir| {
         let recorded: serde_json::Value =
             serde_json::from_slice(&fs::read(dir.join("expected.json")).unwrap()).unwrap();
-        let fails = recorded["runs"].as_array().unwrap().iter().any(|run| run["exit"] != 0);
-        if fails || !recorded["out"].as_object().unwrap().values().any(|found| found["type"] == "file") {
+        if !recorded["out"].as_object().unwrap().values().any(|found| found["type"] == "file") {
             return false;
         }
         let mut case = Case::of(dir, "serial: 100%");
         case.site.start();
         case.site.settle();
-        if case.site.states().split(' ').any(|state| state != "converged") {
+        let states = case.site.states();
+        // A commit that is refused manages nothing.
+        if states.is_empty() {
             return false;
         }
         // A pause would not do: previews go on, and some cases write to `out` even in check mode.
@@ -111,9 +116,14 @@ fn a_heal_leaves_a_damaged_file_as_a_full_run_does() {
         case.shell("rm -r out; mv ../../damaged out");
         case.site.start();
         case.site.settle();
+        // A failed host would otherwise wait for its back-off.
+        if states.contains("failed") {
+            case.site.ok("retry prod");
+            case.site.settle();
+        }
         assert_eq!(state(&case), wanted, "{file} of {dir:?}");
         true
     });
     println!("{healed} cases had a managed file");
-    assert!(healed > 18, "only {healed} cases had a managed file");
+    assert!(healed > 22, "only {healed} cases had a managed file");
 }
